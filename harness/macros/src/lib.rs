@@ -1,0 +1,1 @@
+//! The attributes of the steadfast test runner.

@@ -1,0 +1,1 @@
+//! The steadfast test runner.

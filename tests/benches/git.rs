@@ -1,0 +1,3 @@
+//! bench_git
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! bench_hunt
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! bench_process
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! bench_runner
+
+fn main() {}

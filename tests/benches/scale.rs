@@ -1,0 +1,3 @@
+//! bench_scale
+
+fn main() {}

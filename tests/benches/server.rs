@@ -1,0 +1,3 @@
+//! bench_server
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! bench_tracing
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! unstopped_server

@@ -1,0 +1,1 @@
+//! vanished_commit

@@ -1,0 +1,3 @@
+//! Helpers that the end-to-end tests and the benchmarks share.
+
+pub mod bench;

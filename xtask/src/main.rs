@@ -1,0 +1,5 @@
+//! `cargo steadfast`.
+
+fn main() -> std::process::ExitCode {
+    cargo_steadfast::main()
+}
