@@ -1,7 +1,12 @@
 //! flake-hunt and its companions.
 
+mod atomic;
+mod discover;
+mod provoke;
 mod race;
 mod record;
+mod report;
+mod shell;
 mod trace;
 
 use clap::Parser;

@@ -1,0 +1,42 @@
+//! Replacing a file in one step, so that a kill or a full disk leaves the earlier one whole.
+
+use anyhow::{Context, Result};
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufWriter};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+pub(crate) type Sink<'a> = BufWriter<&'a File>;
+
+pub(crate) fn write(path: &Path, fill: impl FnOnce(&mut Sink) -> io::Result<()>) -> Result<()> {
+    replace(path, fill).with_context(|| {
+        format!(
+            "cannot write {}, so any earlier file there is as it was; \
+             make room or choose another place",
+            path.display()
+        )
+    })
+}
+
+fn replace(path: &Path, fill: impl FnOnce(&mut Sink) -> io::Result<()>) -> io::Result<()> {
+    let fill = |file: &File| {
+        let mut sink = BufWriter::new(file);
+        fill(&mut sink)?;
+        sink.into_inner().map(drop).map_err(io::IntoInnerError::into_error)
+    };
+    // A rename would put a plain file in the place of `/dev/null` or a pipe.
+    if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
+        return fill(&File::options().write(true).open(path)?);
+    }
+    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let folder = path.parent().unwrap_or(Path::new("/"));
+    fs::create_dir_all(folder)?;
+    let draft = tempfile::Builder::new()
+        .prefix(".steadfast-")
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(folder)?;
+    fill(draft.as_file())?;
+    draft.as_file().sync_data()?;
+    draft.persist(&path)?;
+    Ok(())
+}
