@@ -4,3 +4,6 @@
 mod evidence;
 
 pub(crate) use evidence::{Event, Evidence, Lane, Mark, Nature, Source};
+
+#[derive(Default)]
+pub(crate) struct Search;

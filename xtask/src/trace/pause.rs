@@ -18,6 +18,19 @@ pub(crate) struct Actor {
     pub branch: String,
 }
 
+impl Actor {
+    /// The name for calls on files. Which thread of a pool gets a job is chance, and the file's
+    /// name says enough.
+    pub(super) fn unnumbered(&self) -> Actor {
+        let branch = self.branch.replace(|c: char| c.is_ascii_digit() || c == ' ', "");
+        Actor { branch, ..self.clone() }
+    }
+
+    pub(super) fn covers(&self, caller: &Actor) -> bool {
+        self == caller || self.unnumbered() == *caller
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Side {

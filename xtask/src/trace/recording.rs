@@ -172,4 +172,7 @@ pub(crate) struct Recording {
     /// In the order in which they began.
     pub steps: Vec<Step>,
     pub holds: Vec<Hold>,
+    /// The first process's pid and `TMPDIR`, which tests share if they run in one process.
+    pub pid: u32,
+    pub temp_dir: String,
 }
