@@ -1,0 +1,1 @@
+//! Reading settings, and applying them to reports.

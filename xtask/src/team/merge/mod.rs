@@ -1,0 +1,74 @@
+//! `merge`: one report from those of a hunt's shards.
+
+mod check;
+mod join;
+
+use super::Outputs;
+use crate::provoke::Family;
+use crate::report::Report;
+use crate::settings::{self, Settings};
+use anyhow::{Result, bail};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+/// Join the reports of a hunt's shards
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// One report for each shard
+    #[arg(value_name = "REPORT", required = true)]
+    reports: Vec<PathBuf>,
+
+    /// Where the joined report goes
+    #[arg(long, value_name = "FILE")]
+    report: PathBuf,
+
+    /// Join what there is when a shard is missing or was cut short; the report says so
+    #[arg(long)]
+    partial: bool,
+
+    #[command(flatten)]
+    outputs: Outputs,
+}
+
+/// A report, and what to call it.
+struct Part {
+    name: String,
+    report: Report,
+}
+
+pub(crate) fn run(args: Args) -> Result<ExitCode> {
+    args.outputs.prepare()?;
+    let load =
+        |path: &PathBuf| Ok(Part { name: path.display().to_string(), report: Report::load(path)? });
+    let parts = args.reports.iter().map(load).collect::<Result<Vec<_>>>()?;
+    let mut problems = check::conflicts(&parts);
+    let gaps = check::gaps(&parts);
+    if !args.partial && !gaps.is_empty() {
+        problems.extend(gaps.iter().map(|gap| format!("{} {}", gap.what, gap.reason)));
+        problems.push("(--partial joins shards with some missing or unfinished)".into());
+    }
+    if !problems.is_empty() {
+        bail!("these reports are not one whole hunt:\n  {}", problems.join("\n  "));
+    }
+
+    let mut report = join::join(parts.into_iter().map(|part| part.report).collect(), gaps);
+    // No shard alone can tell that an entry matches nothing anywhere.
+    let stale = match settings_of(&report)? {
+        Some(settings) => {
+            settings.accept(&mut report);
+            settings.stale(&report)
+        }
+        None => Vec::new(),
+    };
+    report.save(&args.report)?;
+    args.outputs.publish(&report, &stale)?;
+    Ok(ExitCode::from(u8::from(report.needs_fixing())))
+}
+
+/// Without a checkout there are none, and what the shards accepted stands.
+fn settings_of(report: &Report) -> Result<Option<Settings>> {
+    let root = super::checkout(report);
+    let built_in = report.conditions.iter().filter(|it| it.family != Family::Custom);
+    let built_in: Vec<_> = built_in.map(|it| it.name.as_str()).collect();
+    root.join(settings::FILE).exists().then(|| Settings::load(&root, &built_in)).transpose()
+}
