@@ -1,0 +1,99 @@
+// The findings by cause, worst first.
+
+/** Cards are added this many at a time, so that thousands of causes do not stall the page. */
+const CARDS_AT_ONCE = 50;
+
+/** @param {Finding} finding @returns {Standing} */
+const standingOf = (finding) => (finding.accepted ? "accepted" : finding.severity);
+
+/** @returns {Cause[]} */
+function collectCauses() {
+  /** @type {Map<string, Case & { finding: Finding }>} */
+  const byId = new Map();
+  for (const test of report.tests) {
+    for (const finding of test.findings) byId.set(finding.id, { id: finding.id, test, finding });
+  }
+  const found = extras.causes.flatMap((ids) => {
+    const cases = ids.flatMap((id) => byId.get(id) ?? []);
+    const first = cases[0]?.finding;
+    if (!first) return [];
+    return { kind: first.kind, trigger: first.trigger, standing: standingOf(first), cases };
+  });
+  /** @param {Standing} standing @returns {Cause} */
+  const broken = (standing) => ({
+    kind: "broken",
+    trigger: "always fails, with nothing done to it",
+    standing,
+    cases: report.tests
+      .filter((test) => test.verdict === "broken" && !test.accepted === (standing === "error"))
+      .map((test) => ({ id: test.id, test })),
+  });
+  return [broken("error"), ...found, broken("accepted")].filter(({ cases }) => cases.length > 0);
+}
+
+/** @param {Cause} cause */
+function causeCard({ kind, trigger, standing, cases }) {
+  const view = h("div", "");
+  const picker = h("select", { "aria-label": "Test", size: String(Math.min(cases.length, 5)) });
+  const draw = () => {
+    const chosen = cases[Math.max(picker.selectedIndex, 0)];
+    if (chosen) view.replaceChildren(caseView(chosen));
+  };
+  picker.addEventListener("change", draw);
+  const body = () => {
+    for (const { test } of cases) picker.append(h("option", "", testName(test)));
+    picker.selectedIndex = 0;
+    draw();
+    return h("div", "body", cases.length > 1 && field("Tests with this cause", picker), view);
+  };
+  const only = cases.length === 1 ? cases[0] : undefined;
+  const summary = [
+    h("span", "badge", standing === "error" ? kind : `${kind} · ${standing}`),
+    h("h3", "", prose(trigger)),
+    h("span", "reach", only ? testLabel(only.test) : count(cases.length, "test")),
+  ];
+  const { element, open } = folded(`cause ${standing}`, summary, body);
+  /** @param {string} id */
+  const reveal = (id) => {
+    open();
+    picker.selectedIndex = cases.findIndex((it) => it.id === id);
+    draw();
+    element.scrollIntoView();
+    element.querySelector("summary")?.focus();
+  };
+  return { element, open, reveal };
+}
+
+/** @param {Cause[]} causes */
+function causesSection(causes) {
+  /** @type {ReturnType<typeof causeCard>[]} */
+  const cards = [];
+  const list = h("div", "");
+  const more = button("", () => {
+    const first = cards.length;
+    showUpTo(first + CARDS_AT_ONCE);
+    cards[first]?.element.querySelector("summary")?.focus();
+  });
+  /** @param {number} end */
+  const showUpTo = (end) => {
+    for (const card of causes.slice(cards.length, end).map(causeCard)) {
+      cards.push(card);
+      list.append(card.element);
+    }
+    more.textContent = `Show more of the other ${figure(causes.length - cards.length)}`;
+    more.hidden = cards.length === causes.length;
+  };
+  showUpTo(CARDS_AT_ONCE);
+  // One example in full, and the rest as a list that can be taken in at a glance.
+  if (causes[0]?.standing === "error") cards[0]?.open();
+
+  /** @param {string} id */
+  const reveal = (id) => {
+    const at = causes.findIndex(({ cases }) => cases.some((it) => it.id === id));
+    showUpTo(at + 1);
+    cards[at]?.reveal(id);
+  };
+  const element = h("section", { id: "findings" }, h("h2", "", "Findings, worst first"), list, more);
+  element.hidden = causes.length === 0;
+  return { element, reveal };
+}

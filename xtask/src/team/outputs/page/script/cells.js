@@ -1,0 +1,83 @@
+// What each cell of the grid says. Nothing is called passed unless the report shows it was tried.
+
+/** @type {[Stage, string, string][]} */
+const STAGES = [
+  ["baseline", "alone", "alone, as things are"],
+  ["reruns", "reruns", "plain reruns"],
+  ["timing", "pauses", "pauses at system calls"],
+  ["company", "company", "other tests, and a copy of itself"],
+  ["leaks", "leaks", "a look for processes left behind"],
+  ["pairs", "pairs", "two conditions together"],
+];
+
+/** @type {Record<Kind, Stage>} */
+const STAGE_OF_KIND = {
+  environment: "baseline",
+  order: "company",
+  concurrency: "company",
+  timing: "timing",
+  leak: "leaks",
+  random: "reruns",
+};
+
+/** @returns {Column[]} */
+function gridColumns() {
+  const families = [...new Set(report.conditions.map(({ family }) => family))];
+  const conditions = families.flatMap((name) => report.conditions.filter((it) => it.family === name));
+  return [
+    ...STAGES.map(([stage, name, about]) => ({ group: "runs", name, about, stage })),
+    ...conditions.map((condition) => {
+      const { family: group, name, trigger: about } = condition;
+      return { group, name, about, stage: /** @type {Stage} */ ("conditions"), condition };
+    }),
+  ];
+}
+
+/** @param {Finding} finding */
+function conditionsOf(finding) {
+  return finding.recipe.with.flatMap((it) => (typeof it === "string" ? [] : (it.condition ?? [])));
+}
+
+/** @param {Finding} finding @param {Column} column */
+function belongsTo(finding, { stage, condition }) {
+  const names = conditionsOf(finding);
+  if (condition) return names.includes(condition.name);
+  if (finding.kind !== "environment" || names.length === 0) {
+    return stage === STAGE_OF_KIND[finding.kind];
+  }
+  return stage === "pairs" && names.length > 1;
+}
+
+/** @param {Test} test @param {Column} column @returns {string | undefined} */
+function whyUntried(test, { stage, condition }) {
+  if (condition?.not_tried) return condition.not_tried;
+  if (!report.plan.includes(stage)) return "it was not in this hunt's plan";
+  const own = test.not_tried ?? [];
+  const isConditionName = (/** @type {string} */ what) => {
+    return report.conditions.some(({ name }) => name === what);
+  };
+  const omission = [...own, ...report.not_tried].find((it) => {
+    return isConditionName(it.what) ? it.what === condition?.name : it.stage === stage;
+  });
+  if (omission) return `${omission.what}: ${omission.reason}`;
+  if (test.tried.includes(stage)) return undefined;
+  return test.verdict === "broken" ? "the test always fails" : "the hunt ended first";
+}
+
+/** @param {Test} test @param {Column} column @returns {Cell} */
+function cellOf(test, column) {
+  if (test.verdict === "broken" && column.stage === "baseline") {
+    return { state: test.accepted ? "noted" : "failed", words: "always fails", link: test.id };
+  }
+  const findings = test.findings.filter((finding) => belongsTo(finding, column));
+  const finding = findings.find((it) => standingOf(it) === "error") ?? findings[0];
+  if (finding) {
+    const standing = standingOf(finding);
+    const isError = standing === "error";
+    const words = `failed${isError ? "" : ` (${standing})`}: ${finding.trigger}`;
+    return { state: isError ? "failed" : "noted", words, link: finding.id };
+  }
+  const why = whyUntried(test, column);
+  if (why === undefined) return { state: "passed", words: "passed" };
+  return { state: "untried", words: `not tried: ${why}` };
+}

@@ -1,0 +1,103 @@
+// The page as a whole.
+
+/** @param {number} seconds */
+function duration(seconds) {
+  if (seconds < 120) return `${Math.round(seconds)} s`;
+  const minutes = Math.round(seconds / 60);
+  return minutes < 120 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+/** @param {Cause[]} causes */
+function headline(causes) {
+  const errors = causes.filter(({ standing }) => standing === "error");
+  const tests = new Set(errors.flatMap(({ cases }) => cases.map(({ test }) => test))).size;
+  if (tests > 0) return `${count(tests, "test")} to fix, from ${count(errors.length, "cause")}`;
+  if (report.tests.length === 0) return "No test was hunted";
+  const isPartial = report.tests.some(({ verdict }) => verdict === "incomplete");
+  return isPartial ? "Nothing to fix so far" : "Nothing to fix";
+}
+
+function themeButton() {
+  const root = document.documentElement;
+  const isDark = () => {
+    const chosen = root.style.colorScheme;
+    return chosen ? chosen === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  };
+  return button("Light / dark", () => (root.style.colorScheme = isDark() ? "light" : "dark"));
+}
+
+/** @param {string} title */
+function masthead(title) {
+  const { commit, shard, tests } = report;
+  const facts = [
+    count(tests.length, "test"),
+    count(tests.reduce((sum, { runs }) => sum + runs, 0), "run"),
+    duration(report.seconds),
+    shard && `shard ${shard.index}/${shard.of}`,
+    commit && `commit ${commit.slice(0, 10)}`,
+    `seed ${extras.seed}`,
+  ];
+  const shares = VERDICTS.map((verdict) => {
+    return { verdict, size: tests.filter((test) => test.verdict === verdict).length };
+  }).filter(({ size }) => size > 0);
+  const bars = shares.map(({ verdict, size }) => {
+    return h("span", { class: verdict, style: `flex-grow: ${size}` });
+  });
+  const totals = shares.map(({ verdict, size }) => {
+    return h("li", `verdict ${verdict}`, `${figure(size)} ${verdict}`);
+  });
+  const skip = tests.length > 0 && h("a", { href: "#tests" }, "All tests");
+  return h(
+    "header",
+    "",
+    h("nav", "", h("p", "", h("b", "", "flake-hunt"), ` · ${extras.project}`), skip, themeButton()),
+    h("h1", "", title),
+    h("div", "shares", ...bars),
+    h("div", "totals", h("ul", "", ...totals), h("p", "dim", facts.filter(Boolean).join(" · "))),
+  );
+}
+
+function notices() {
+  const incomplete = report.tests.filter(({ verdict }) => verdict === "incomplete").length;
+  const wasStopped = report.ending === "running" || report.ending === "interrupted";
+  const lines = [
+    wasStopped && "The hunt was stopped before its end; `--resume` goes on with it.",
+    incomplete > 0 &&
+      `${count(incomplete, "test")} did not get through the whole plan, and may be flaky too.`,
+    ...extras.stale,
+  ];
+  return lines.map((line) => line && h("p", "notice", prose(line)));
+}
+
+function omissions() {
+  /** @type {Map<string, Set<string>>} */
+  const byReason = new Map();
+  /** @param {string} what @param {string} reason */
+  const add = (what, reason) => byReason.set(reason, (byReason.get(reason) ?? new Set()).add(what));
+  for (const { what, reason } of report.not_tried) add(what, reason);
+  for (const { name, not_tried } of report.conditions) if (not_tried) add(name, not_tried);
+  if (byReason.size === 0) return null;
+  const rows = [...byReason].flatMap(([reason, names]) => {
+    return [h("dt", "", prose([...names].join(", "))), h("dd", "", prose(reason))];
+  });
+  return h("section", { id: "not-tried" }, h("h2", "", "Not tried"), h("dl", "", ...rows));
+}
+
+function drawPage() {
+  const causes = collectCauses();
+  const title = headline(causes);
+  const findings = causesSection(causes);
+  const grid = gridSection(findings.reveal);
+  const caution = "Output is as the tests printed it: read it before you share this page.";
+  document.title = `${title} · flake-hunt · ${extras.project}`;
+  document.body.append(
+    masthead(title),
+    h("main", "", ...notices(), findings.element, grid, omissions()),
+    h("footer", "dim", `steadfast ${report.version}. ${caution}`),
+  );
+  const followLink = () => findings.reveal(location.hash.slice(1));
+  addEventListener("hashchange", followLink);
+  followLink();
+}
+
+drawPage();

@@ -1,0 +1,134 @@
+// The parts of the report, format 1, that the page reads.
+
+type Stage = "baseline" | "conditions" | "company" | "leaks" | "reruns" | "timing" | "pairs";
+type Verdict = "broken" | "flaky" | "incomplete" | "steady";
+type Kind = "environment" | "order" | "concurrency" | "timing" | "leak" | "random";
+type Excerpt = [line: number, text: string][];
+type Provocation = string | { condition?: string };
+
+interface HuntReport {
+  version: string;
+  commit: string | null;
+  shard: { index: number; of: number } | null;
+  ending: "running" | "interrupted" | "budget_spent" | "plan_done";
+  seconds: number;
+  plan: Stage[];
+  conditions: Condition[];
+  not_tried: NotTried[];
+  tests: Test[];
+}
+
+interface Extras {
+  project: string;
+  seed: string;
+  stale: string[];
+  causes: string[][];
+  excerpts: Record<string, Excerpt | undefined>;
+}
+
+interface Condition {
+  name: string;
+  family: string;
+  trigger: string;
+  not_tried: string | null;
+}
+
+interface NotTried {
+  what: string;
+  stage: Stage | null;
+  reason: string;
+}
+
+interface Test {
+  id: string;
+  package: string;
+  target_kind: string;
+  target: string;
+  name: string;
+  verdict: Verdict;
+  runs: number;
+  tried: Stage[];
+  not_tried?: NotTried[];
+  failures?: (Failure & { count: number })[];
+  accepted?: string;
+  findings: Finding[];
+}
+
+interface Failure {
+  message: string;
+  location: { file: string; line: number } | null;
+  output: string;
+}
+
+interface Finding extends Failure {
+  id: string;
+  kind: Kind;
+  severity: "error" | "note";
+  trigger: string;
+  with_trigger: Counts;
+  without_trigger: Counts;
+  rate?: { estimate: number; low: number; high: number };
+  race?: Race;
+  fix: string;
+  replay: string;
+  shell?: string;
+  recipe: { with: Provocation[] };
+  accepted?: string;
+}
+
+interface Counts {
+  failed: number;
+  runs: number;
+}
+
+interface Race {
+  nature: "ordering_window" | "time_budget";
+  reasons: string[];
+  meanwhile: string | null;
+  smallest_pause_ms: number;
+  other_test: string | null;
+  other_sites: number;
+  source: { file: string; line: number | null; excerpt: Excerpt } | null;
+  lanes: { name: string; events: Step[] }[];
+}
+
+interface Step {
+  at_us: number;
+  length_us: number;
+  text: string;
+  mark: "step" | "pause" | "wrong";
+}
+
+// What the page makes of it.
+
+type Child = Node | string | null | undefined | false;
+type Standing = "error" | "note" | "accepted";
+
+/** A finding, or a broken test, which has none. */
+interface Case {
+  id: string;
+  test: Test;
+  finding?: Finding;
+}
+
+interface Cause {
+  kind: Kind | "broken";
+  trigger: string;
+  standing: Standing;
+  cases: Case[];
+}
+
+interface Column {
+  group: string;
+  name: string;
+  about: string;
+  stage: Stage;
+  condition?: Condition;
+}
+
+interface Cell {
+  state: "failed" | "noted" | "passed" | "untried";
+  words: string;
+  /** The id of the case that explains it. */
+  link?: string;
+}
