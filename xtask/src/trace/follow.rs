@@ -32,7 +32,7 @@ struct Open {
 #[derive(Default)]
 struct Live {
     task: usize,
-    /// Part of a build tool: followed, but its calls are no steps.
+    /// Followed, but its calls are no steps: it is part of a build tool, or the plan is empty.
     quiet: bool,
     /// Reported by its parent, and yet to make its own first stop.
     unborn: bool,
@@ -80,7 +80,8 @@ impl<'a> Follower<'a> {
 
     /// Returns the leader's status, unless the tracer was told to end first.
     pub(super) fn follow(&mut self, tracer: &mut Tracer) -> Option<ExitStatus> {
-        self.live.insert(tracer.leader(), Live::default());
+        let quiet = !self.plan.record && self.plan.pauses.is_empty();
+        self.live.insert(tracer.leader(), Live { quiet, ..Live::default() });
         let mut was_idle = None;
         loop {
             while let Some(tracee) = self.holds.due() {
@@ -229,12 +230,7 @@ impl<'a> Follower<'a> {
             }
             Stop::Returning(result) => self.returning(tracee, result),
             Stop::Spawned(child) => self.spawned(tracee, child),
-            Stop::Signalled(signal) => {
-                if !self.plan.filters() {
-                    live.mended = restart::mend_at_signal(tracee);
-                }
-                self.resume(tracee, signal);
-            }
+            Stop::Signalled(signal) => self.resume(tracee, signal),
             Stop::Suspended => {
                 if std::mem::take(&mut live.mended) {
                     restart::undo(tracee);
@@ -270,7 +266,7 @@ impl<'a> Follower<'a> {
 
     fn spawned(&mut self, parent: Tracee, child: Tracee) {
         let live = &self.live[&parent];
-        let (spawner, quiet) = (live.task, live.quiet || !self.plan.filters());
+        let (spawner, quiet) = (live.task, live.quiet);
         let entry = live.open.as_ref().and_then(|open| open.entry.as_ref());
         let is_thread = entry.is_some_and(|entry| entry.call.target == decode::THREAD);
         let task = if quiet { spawner } else { self.journal.spawned(spawner, is_thread) };
@@ -295,12 +291,12 @@ impl<'a> Follower<'a> {
         if let Some(entry) = open.and_then(|open| open.entry) {
             self.journal.end(&entry, 0);
         }
-        if quiet || !self.plan.filters() {
-            self.live.insert(tracee, Live { task, quiet, ..Live::default() });
-            return self.resume(tracee, 0);
-        }
         if !std::mem::replace(&mut self.started, true) {
             self.objects.note_outputs(tracee);
+        }
+        if quiet {
+            self.live.insert(tracee, Live { task, quiet, ..Live::default() });
+            return self.resume(tracee, 0);
         }
         let arguments = locate::arguments(tracee);
         let task = self.journal.execed(task, &arguments);
@@ -329,7 +325,7 @@ impl<'a> Follower<'a> {
                 self.journal.end(entry, -i64::from(nix::libc::EINTR));
             }
         }
-        // A build tool's reads and writes are on files and pipes, which restart by themselves.
+        // Plain reads and writes are nearly all on files and pipes, which restart by themselves.
         if live.quiet
             && (matches!(call, Syscall::read | Syscall::write)
                 || !restart::may_fail_needlessly(call))

@@ -39,10 +39,6 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    fn filters(&self) -> bool {
-        self.record || !self.pauses.is_empty()
-    }
-
     fn sees_clocks(&self) -> bool {
         self.clocks
             || self.pauses.iter().filter_map(Pause::site).any(|site| site.call.act == Act::Clock)
@@ -83,7 +79,7 @@ pub(crate) fn run(plan: &Plan, command: Command) -> (Option<ExitStatus>, Trace) 
     let given = command.get_envs().find(|(name, _)| *name == "TMPDIR").and_then(|(_, value)| value);
     let temp_dir = given.map_or_else(std::env::temp_dir, Into::into);
     let temp_dir = temp_dir.canonicalize().unwrap_or(temp_dir).to_string_lossy().into_owned();
-    let mut tracer = match steadfast_sys::trace::Tracer::start(command, plan.filters()) {
+    let mut tracer = match steadfast_sys::trace::Tracer::start(command) {
         Ok(tracer) => tracer,
         Err(error) => return refused(error.to_string()),
     };

@@ -62,12 +62,6 @@ pub(super) fn mend(tracee: Tracee, call: Syscall, result: i64, overdue: bool) ->
     mended
 }
 
-/// The same for a task that has no filter, and so stops only for the signal itself.
-pub(super) fn mend_at_signal(tracee: Tracee) -> bool {
-    tracee.interrupted_call().is_some_and(may_fail_needlessly)
-        && tracee.replace_result(EINTR, ERESTARTNOHAND)
-}
-
 /// A job-control stop interrupts these calls in an untraced task too.
 pub(super) fn undo(tracee: Tracee) {
     tracee.replace_result(ERESTARTNOHAND, EINTR);

@@ -1,0 +1,37 @@
+//! Two clock reads with no system call between them.
+
+mod second {
+    fn stamp() -> u64 {
+        std::time::UNIX_EPOCH.elapsed().unwrap().as_secs()
+    }
+
+    #[test]
+    fn racy() {
+        let created = stamp();
+        assert_eq!(created, stamp());
+    }
+
+    #[test]
+    fn sound() {
+        let created = stamp();
+        assert!(created.abs_diff(stamp()) < 3600);
+    }
+}
+
+mod expiry {
+    use std::time::{Duration, Instant};
+
+    const LEASE: Duration = Duration::from_millis(700);
+
+    #[test]
+    fn racy() {
+        let ends = Instant::now() + LEASE;
+        assert!(Instant::now() < ends);
+    }
+
+    #[test]
+    fn sound() {
+        let now = Instant::now();
+        assert!(now < now + LEASE);
+    }
+}

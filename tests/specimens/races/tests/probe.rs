@@ -1,0 +1,155 @@
+//! Prints what a process can observe of signals, job control and exec. A tracer must not change it.
+//!
+//! With no harness, so that the main thread is the only one unless a probe starts another.
+
+use std::io::{BufRead, BufReader};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+use std::time::{Duration, Instant};
+use std::{env, fs, io, thread};
+
+unsafe extern "C" {
+    safe fn kill(pid: u32, signal: i32) -> i32;
+    safe fn signal(signal: i32, handler: extern "C" fn(i32)) -> usize;
+    safe fn epoll_create1(flags: i32) -> i32;
+    safe fn epoll_wait(fd: i32, events: &mut [u64; 2], most: i32, millis: i32) -> i32;
+    safe fn waitpid(pid: u32, status: &mut i32, options: i32) -> i32;
+}
+
+const SIGKILL: i32 = 9;
+const SIGUSR1: i32 = 10;
+const SIGCONT: i32 = 18;
+const SIGSTOP: i32 = 19;
+const SIGWINCH: i32 = 28;
+const REAL_TIME: i32 = 40;
+const WUNTRACED: i32 = 2;
+const WCONTINUED: i32 = 8;
+
+static CAUGHT: AtomicU32 = AtomicU32::new(0);
+
+extern "C" fn count(_: i32) {
+    CAUGHT.fetch_add(1, SeqCst);
+}
+
+fn probe(name: &str) -> Child {
+    Command::new(env::current_exe().unwrap()).arg(name).stdout(Stdio::piped()).spawn().unwrap()
+}
+
+fn line(child: &mut Child) -> String {
+    BufReader::with_capacity(1, child.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap()
+}
+
+/// Starts a probe that says when it is about to wait, and sees it asleep.
+fn waiting(name: &str) -> Child {
+    let mut child = probe(name);
+    line(&mut child);
+    while !fs::read_to_string(format!("/proc/{}/stat", child.id())).unwrap().contains(") S ") {
+        thread::yield_now();
+    }
+    child
+}
+
+fn wait_in_epoll(millis: i32) {
+    let fd = epoll_create1(0);
+    println!("waiting");
+    match epoll_wait(fd, &mut [0; 2], 1, millis) {
+        0 => println!("timed out"),
+        _ => println!("{:?}, {} caught", io::Error::last_os_error().kind(), CAUGHT.load(SeqCst)),
+    }
+}
+
+fn change(child: &Child, options: i32) -> std::process::ExitStatus {
+    let mut status = 0;
+    waitpid(child.id(), &mut status, options);
+    ExitStatusExt::from_raw(status)
+}
+
+/// Sends a signal that is ignored by default, over and over, until the child ends.
+fn pester(name: &str) {
+    let mut child = waiting(name);
+    while child.try_wait().unwrap().is_none() {
+        kill(child.id(), SIGWINCH);
+        thread::sleep(Duration::from_millis(5));
+    }
+    println!("{}", line(&mut child));
+}
+
+fn main() {
+    match env::args().nth(1).unwrap_or_default().as_str() {
+        "signals" => {
+            for number in [SIGUSR1, REAL_TIME] {
+                signal(number, count);
+                kill(std::process::id(), number);
+            }
+            let mut child = waiting("wait for ever");
+            kill(child.id(), REAL_TIME + 1);
+            println!(
+                "{} caught, child ended by {:?}",
+                CAUGHT.load(SeqCst),
+                child.wait().unwrap().signal()
+            );
+        }
+        "job control" => {
+            let mut child = probe("spin");
+            kill(child.id(), SIGSTOP);
+            let stopped = change(&child, WUNTRACED).stopped_signal();
+            let switches = || fs::read_to_string(format!("/proc/{}/schedstat", child.id())).ok();
+            // A child that runs on is charged for it between any two looks.
+            let stays = (0..1000).any(|_| {
+                let before = switches();
+                thread::sleep(Duration::from_millis(20));
+                switches() == before
+            });
+            kill(child.id(), SIGCONT);
+            let continued = change(&child, WCONTINUED).continued();
+            kill(child.id(), SIGKILL);
+            child.wait().unwrap();
+            println!("stopped by {stopped:?}, stays stopped: {stays}, continued: {continued}");
+        }
+        "vfork" => {
+            let status = Command::new("sh").args(["-c", "exit 7"]).status().unwrap();
+            let missing = Command::new("/no/such/program").spawn().map(drop).unwrap_err();
+            println!("{:?}, {:?}", status.code(), missing.kind());
+        }
+        "exec from a thread" => {
+            let script = format!("[ $$ = {} ] && echo same pid", std::process::id());
+            thread::spawn(thread::park);
+            let error = thread::spawn(move || Command::new("sh").args(["-c", &script]).exec());
+            panic!("{:?}", error.join());
+        }
+        "ignored signal in epoll" => pester("wait briefly"),
+        "ignored signal in a timed read" => pester("read briefly"),
+        "handled signal in epoll" => {
+            let mut child = waiting("wait for ever");
+            kill(child.id(), SIGUSR1);
+            println!("{}", line(&mut child));
+            child.wait().unwrap();
+        }
+        "stop in epoll" => {
+            let mut child = waiting("wait for ever");
+            kill(child.id(), SIGSTOP);
+            change(&child, WUNTRACED);
+            kill(child.id(), SIGCONT);
+            println!("{}", line(&mut child));
+            child.wait().unwrap();
+        }
+
+        "wait for ever" => {
+            signal(SIGUSR1, count);
+            wait_in_epoll(-1);
+        }
+        "wait briefly" => wait_in_epoll(200),
+        "read briefly" => {
+            let (mut socket, _peer) = std::os::unix::net::UnixStream::pair().unwrap();
+            socket.set_read_timeout(Some(Duration::from_millis(200))).unwrap();
+            println!("waiting");
+            println!("{:?}", io::Read::read(&mut socket, &mut [0]).unwrap_err().kind());
+        }
+        "spin" => {
+            let start = Instant::now();
+            while start.elapsed() < Duration::from_secs(60) {}
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,190 @@
+//! What happened around the pause in a failing run.
+
+use super::run::is_named_after;
+use super::{Event, Lane, Mark, words};
+use crate::trace::{Act, Call, Hold, Recording, Side, Step, target};
+use std::collections::HashMap;
+
+/// A timeline must fit a terminal.
+const OTHER_LANES: usize = 2;
+const STEPS_AROUND: usize = 3;
+const STEPS_PER_LANE: usize = 6;
+
+pub(super) struct Failed<'a> {
+    recording: &'a Recording,
+    pub hold: &'a Hold,
+    step: &'a Step,
+    /// The tests in the run, in the order in which they start.
+    tests: &'a [String],
+    /// Each call's result in runs that passed.
+    usual: HashMap<Call, &'a Step>,
+}
+
+/// The same call whichever tests run beside it.
+fn alone(call: &Call) -> Call {
+    let mut call = call.clone();
+    call.actor.origin = call.actor.origin.min(1);
+    call
+}
+
+impl<'a> Failed<'a> {
+    /// `passed` is a recording of the failing test with no pause.
+    pub(super) fn new(recording: &'a Recording, tests: &'a [String], passed: &'a Recording) -> Option<Failed<'a>> {
+        let hold = recording.holds.iter().find(|hold| hold.pause == 0)?;
+        let usual = passed.steps.iter().map(|step| (alone(&step.call), step)).collect();
+        Some(Failed { recording, hold, step: recording.steps.get(hold.step)?, tests, usual })
+    }
+
+    fn test_of(&self, index: usize) -> Option<String> {
+        let task = &self.recording.tasks[index];
+        let test = self.tests.get(task.actor.origin.saturating_sub(1) as usize)?;
+        is_named_after(task.name.as_ref()?, test).then(|| test.clone())
+    }
+
+    fn who(&self, task: usize) -> String {
+        words::who(self.recording, task, &|task| self.test_of(task))
+    }
+
+    /// Whether the task is a test's, and not the harness's.
+    fn is_tested(&self, task: usize) -> bool {
+        let mut lineage = std::iter::successors(Some(task), |&task| self.recording.tasks[task].parent);
+        lineage.any(|task| self.test_of(task).is_some())
+    }
+
+    fn others(&self) -> Vec<&'a Step> {
+        let has_harness = self.is_tested(self.step.task);
+        let tasks = 0..self.recording.tasks.len();
+        let shown: Vec<bool> = tasks.map(|task| task != self.step.task && (!has_harness || self.is_tested(task))).collect();
+        self.recording.steps.iter().filter(|step| shown[step.task]).collect()
+    }
+
+    /// What other tasks began or finished during the pause.
+    fn meanwhile(&self) -> Vec<&'a Step> {
+        let during = |at| (self.hold.began..=self.hold.ended).contains(&at);
+        self.others().into_iter().filter(|step| during(step.began) || during(step.end())).collect()
+    }
+
+    /// The held task's steps before the pause, and after it.
+    fn own(&self) -> (Vec<&'a Step>, Vec<&'a Step>) {
+        let cut = self.hold.step + usize::from(self.hold.side == Side::After);
+        let (before, after) = self.recording.steps.split_at(cut);
+        let own = |steps: &'a [Step]| steps.iter().filter(|step| step.task == self.step.task).collect();
+        (own(before), own(after))
+    }
+
+    fn is_unusual(&self, step: &Step) -> bool {
+        // Sizes differ by chance in files that hold pids or paths, but not in being empty.
+        let is_short = |usual: &Step| match step.act() {
+            Act::Read if super::run::is_channel(step) => step.result() < usual.result(),
+            Act::Read => step.result() == Some(0) && usual.result() > Some(0),
+            _ => false,
+        };
+        step.ended.is_some()
+            && self.usual.get(&alone(&step.call)).is_some_and(|usual| match step.act() {
+                Act::Wait | Act::Poll => words::timed_out(step) && !words::timed_out(usual),
+                _ => step.failed() != usual.failed() || is_short(usual),
+            })
+    }
+
+    /// Another task's first look, during the pause, at something that the held task has just
+    /// changed.
+    pub(super) fn early_look(&self) -> Option<&'a Step> {
+        let (before, _) = self.own();
+        let changed: Vec<_> = before.iter().rev().filter(|step| step.act().changes_something()).take(STEPS_AROUND).collect();
+        self.meanwhile().into_iter().find(|step| {
+            !matches!(step.act(), Act::Close | Act::Remove | Act::Dup)
+                && step.object.is_some()
+                && !step.failed()
+                && changed.iter().any(|change| change.act() != Act::Close && change.object == step.object)
+        })
+    }
+
+    /// A wait that ran out, and that does not in a passing run.
+    pub(super) fn expired(&self) -> Option<(String, &'a Step)> {
+        let is_new = |step: &&Step| {
+            words::timed_out(step) && self.usual.get(&alone(&step.call)).is_none_or(|usual| !words::timed_out(usual))
+        };
+        self.meanwhile().into_iter().find(is_new).map(|step| (self.who(step.task), step))
+    }
+
+    /// A sleep that ended during the pause.
+    pub(super) fn slept(&self) -> Option<(String, &'a Step)> {
+        let sleeps = self.meanwhile().into_iter().filter(|step| step.act() == Act::Sleep && step.end() <= self.hold.ended);
+        sleeps.max_by_key(|step| step.timer).map(|step| (self.who(step.task), step))
+    }
+
+    pub(super) fn is_alone(&self) -> bool {
+        self.meanwhile().is_empty()
+    }
+
+    fn wrong(&self) -> Option<&'a Step> {
+        let (meanwhile, (_, after)) = (self.meanwhile(), self.own());
+        let candidates = || meanwhile.iter().chain(after.iter().take(STEPS_PER_LANE)).copied();
+        // A poll that fails and is tried again is only waiting.
+        let is_retried = |step: &Step| {
+            let again = |other: &Step| other.task == step.task && other.act() == step.act() && other.object == step.object;
+            step.failed() && self.recording.steps.iter().any(|other| other.began > step.began && again(other) && !other.failed())
+        };
+        let is_telling = |step: &&Step| step.act() == Act::Kill || step.object.as_ref().is_some_and(|o| o.id.starts_with("/proc/"));
+        (candidates().find(|step| self.is_unusual(step) && !is_retried(step)))
+            .or_else(|| meanwhile.iter().copied().find(is_telling))
+            .or_else(|| self.early_look())
+            .or_else(|| Some(self.step).filter(|step| step.act() == Act::Clock))
+    }
+
+    /// What the other side did, in a sentence.
+    pub(super) fn summary(&self) -> Option<String> {
+        let wrong = self.wrong();
+        let exit = || self.meanwhile().into_iter().find(|step| step.act() == Act::Exit);
+        let deed = |step: &Step| format!("{} {}", self.who(step.task), words::outcome(step));
+        match (wrong, wrong.filter(|step| step.task != self.step.task).or_else(exit)) {
+            (Some(own), Some(other)) if own.task != other.task => Some(format!("Meanwhile {}. Then {}.", deed(other), deed(own))),
+            (_, Some(other)) => Some(format!("Meanwhile {}.", deed(other))),
+            (Some(own), None) => Some(format!("Afterwards {}.", deed(own))),
+            (None, None) => self.slept().map(|(_, sleep)| format!("Meanwhile {}, and goes on.", deed(sleep))),
+        }
+    }
+
+    pub(super) fn lanes(&self) -> Vec<Lane> {
+        let wrong = self.wrong();
+        let is_wrong = |step: &Step| wrong.is_some_and(|wrong| std::ptr::eq(wrong, step));
+        let is_shown = |step: &&Step| {
+            let is_plumbing = step.act() == Act::Close && step.call.target == target::PIPE;
+            is_wrong(step) || std::ptr::eq(*step, self.step) || (words::is_notable(step) && !is_plumbing)
+        };
+        let event = |step: &Step, began: u64| Event {
+            at_us: began as i64 - self.hold.began as i64,
+            length_us: step.end().saturating_sub(began),
+            text: words::outcome(step),
+            mark: if is_wrong(step) { Mark::Wrong } else { Mark::Step },
+        };
+
+        let (before, after) = self.own();
+        let mut events: Vec<Event> = before.into_iter().rev().filter(is_shown).take(STEPS_AROUND).map(|step| event(step, step.began)).collect();
+        events.reverse();
+        let length_us = self.hold.ended - self.hold.began;
+        events.push(Event { at_us: 0, length_us, text: format!("paused {} ms", length_us / 1000), mark: Mark::Pause });
+        let after = after.into_iter().filter(is_shown).enumerate().filter(|(n, step)| *n < STEPS_AROUND || is_wrong(step));
+        events.extend(after.map(|(_, step)| event(step, step.began.max(self.hold.ended))));
+        let mut lanes = vec![Lane { name: self.who(self.step.task), events }];
+
+        let meanwhile: Vec<&Step> = self.meanwhile().into_iter().filter(is_shown).collect();
+        let mut tasks: Vec<usize> = Vec::new();
+        for step in wrong.iter().chain(&meanwhile) {
+            let task = &self.recording.tasks[step.task];
+            if step.task != self.step.task && !tasks.contains(&step.task) && (!task.forked || is_wrong(step)) {
+                tasks.push(step.task);
+            }
+        }
+        for &task in tasks.iter().take(OTHER_LANES) {
+            let steps: Vec<&Step> = meanwhile.iter().copied().filter(|step| step.task == task).collect();
+            // What follows the wrong step is only the test's way out.
+            let end = steps.iter().position(|step| is_wrong(step)).map_or(steps.len(), |at| at + 1);
+            let steps = &steps[end.saturating_sub(STEPS_PER_LANE)..end];
+            // A blocking call has its effect when it returns.
+            let at = |step: &Step| if step.act() == Act::Sleep || step.ended.is_none() { step.began } else { step.end() };
+            lanes.push(Lane { name: self.who(task), events: steps.iter().map(|step| event(step, at(step))).collect() });
+        }
+        lanes
+    }
+}

@@ -1,0 +1,137 @@
+//! One test's part of a recording, arranged for questions about it.
+
+use crate::trace::{Act, Kind, Object, Recording, Step, target};
+use std::collections::HashMap;
+
+/// A longer timer guards against a hang, and no pause is meant to outlast it.
+const LONGEST_TIMER_US: u64 = 5_000_000;
+/// The kernel keeps this many bytes of a thread's name.
+const NAME_BYTES: usize = 15;
+
+pub(super) struct Run<'a> {
+    pub recording: &'a Recording,
+    pub test: &'a str,
+    /// The thread that runs the test function, where the harness names one after it.
+    pub thread: Option<usize>,
+    /// The test's own steps, without the harness's.
+    pub steps: Vec<&'a Step>,
+    by_task: HashMap<usize, Vec<&'a Step>>,
+    by_object: HashMap<&'a Object, Vec<&'a Step>>,
+    timers: Vec<&'a Step>,
+}
+
+pub(super) fn is_named_after(thread: &str, test: &str) -> bool {
+    let cut = &test.as_bytes()[..test.len().min(NAME_BYTES)];
+    thread == String::from_utf8_lossy(cut)
+}
+
+pub(super) fn is_channel(step: &Step) -> bool {
+    [target::PIPE, target::SOCKET].contains(&step.call.target.as_str())
+}
+
+impl<'a> Run<'a> {
+    pub(super) fn new(recording: &'a Recording, test: &'a str) -> Run<'a> {
+        let is_test = |name: &String| is_named_after(name, test);
+        let thread = recording.tasks.iter().position(|task| task.name.as_ref().is_some_and(is_test));
+        // A parent comes before its children.
+        let mut own = Vec::new();
+        for (index, task) in recording.tasks.iter().enumerate() {
+            own.push(thread.is_none_or(|thread| thread == index) || task.parent.is_some_and(|p| own[p]));
+        }
+        let mut steps: Vec<&Step> = recording.steps.iter().filter(|step| own[step.task]).collect();
+        // The test's thread ends by handing its result to the harness.
+        while let Some(last) = steps.iter().rposition(|step| Some(step.task) == thread)
+            && matches!(steps[last].act(), Act::Exit | Act::Wake)
+        {
+            steps.remove(last);
+        }
+        let (mut by_task, mut by_object) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+        for &step in &steps {
+            by_task.entry(step.task).or_default().push(step);
+            if let Some(object) = &step.object {
+                by_object.entry(object).or_default().push(step);
+            }
+        }
+        let is_timer = |step: &&Step| step.timer.is_some_and(|us| (1..=LONGEST_TIMER_US).contains(&us));
+        let timers = steps.iter().copied().filter(is_timer).collect();
+        Run { recording, test, thread, steps, by_task, by_object, timers }
+    }
+
+    pub(super) fn of_task(&self, task: usize) -> &[&'a Step] {
+        self.by_task.get(&task).map_or(&[], Vec::as_slice)
+    }
+
+    fn split(&self, step: &Step) -> (&[&'a Step], &[&'a Step]) {
+        let steps = self.of_task(step.task);
+        let first = steps.partition_point(|other| other.began < step.began);
+        match steps[first..].iter().position(|other| std::ptr::eq(*other, step)) {
+            Some(offset) => (&steps[..first + offset], &steps[first + offset + 1..]),
+            None => steps.split_at(first),
+        }
+    }
+
+    /// The same task's earlier steps, latest first.
+    pub(super) fn before(&self, step: &Step) -> impl Iterator<Item = &'a Step> + Clone + use<'a, '_> {
+        self.split(step).0.iter().rev().copied()
+    }
+
+    pub(super) fn after(&self, step: &Step) -> impl Iterator<Item = &'a Step> + Clone + use<'a, '_> {
+        self.split(step).1.iter().copied()
+    }
+
+    pub(super) fn on_same_object(&self, step: &Step) -> impl Iterator<Item = &'a Step> + Clone + use<'a, '_> {
+        step.object.as_ref().and_then(|object| self.by_object.get(object)).into_iter().flatten().copied()
+    }
+
+    /// What other tasks do with the step's object, or with the listing of its directory.
+    pub(super) fn others_on(&self, step: &Step) -> Vec<&'a Step> {
+        let file = step.object.as_ref().filter(|object| object.kind == Kind::File);
+        let directory = file.and_then(|file| file.id.rsplit_once('/'));
+        let directory = directory.map(|(id, _)| Object { kind: Kind::File, id: id.into() });
+        let on_directory = directory.and_then(|directory| self.by_object.get(&directory));
+        // Whoever removes a directory lists it first, and that is no look at what is in it.
+        let looks = |other: &&Step| {
+            (other.act() == Act::Read || other.syscall == "inotify_add_watch")
+                && self.after(other).next().is_none_or(|next| !matches!(next.act(), Act::Remove))
+                && self.before(other).next().is_none_or(|last| !matches!(last.act(), Act::Remove))
+        };
+        let listings = on_directory.into_iter().flatten().copied().filter(looks);
+        let all = self.on_same_object(step).chain(listings);
+        all.filter(|other| other.task != step.task && !self.is_launching(other.task)).collect()
+    }
+
+    /// Other tasks' timers that run during the step or begin soon after it.
+    pub(super) fn timers_around(&self, step: &Step) -> impl Iterator<Item = &'a Step> + use<'a, '_> {
+        // On a busy machine a task can do all its work before its parent has begun to sleep.
+        const SOON_US: u64 = 50_000;
+        let (task, began) = (step.task, step.began);
+        self.timers.iter().copied().filter(move |timer| {
+            let ends = timer.ended.map_or(u64::MAX, |(at, _)| at);
+            timer.task != task && timer.began <= began + SOON_US && ends >= began
+        })
+    }
+
+    /// Whether the task is a child on its way to an exec.
+    pub(super) fn is_launching(&self, task: usize) -> bool {
+        let execs = |step: &&Step| step.act() == Act::Exec;
+        self.recording.tasks[task].forked && self.of_task(task).last().is_some_and(execs)
+    }
+
+    /// Whether the step is made in the process that other tests would run in too.
+    pub(super) fn is_in_first_process(&self, step: &Step) -> bool {
+        self.recording.tasks[step.task].process == 0
+    }
+
+    /// The first step of the child that `spawn` started.
+    pub(super) fn child_start(&self, spawn: &Step) -> Option<&'a Step> {
+        self.steps.iter().copied().find(|step| {
+            let task = &self.recording.tasks[step.task];
+            step.act() == Act::Start && task.parent == Some(spawn.task) && step.began >= spawn.began
+        })
+    }
+
+    pub(super) fn millis(&self) -> u64 {
+        let span = self.steps.first().zip(self.steps.last());
+        span.map_or(0, |(first, last)| last.end().saturating_sub(first.began) / 1000)
+    }
+}
