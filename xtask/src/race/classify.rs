@@ -37,21 +37,37 @@ pub(super) fn classify(seen: &Observations, tolerance_ms: u64) -> (Nature, Vec<S
         say(Some(format!("It needs `{other}` to be running in the same process at that moment.")));
         true
     } else if let Some(millis) = seen.across_a_second_ms {
-        say(Some(format!("A pause of {millis} ms fails if a new second begins in it, and passes if not.")));
+        say(Some(format!(
+            "A pause of {millis} ms fails if a new second begins in it, and passes if not."
+        )));
         true
     } else {
         say(seen.fails_at_start.map(|fails| match fails {
-            true => "The same pause at the start of the task fails too, so any delay will do.".into(),
+            true => {
+                "The same pause at the start of the task fails too, so any delay will do.".into()
+            }
             false => "The same pause at the start of the task passes, so the place matters.".into(),
         }));
-        say(seen.expired.as_ref().map(|wait| format!("A timer ran out that does not in a passing run: {wait}.")));
-        say(seen.alone.then(|| "No other task did anything during the pause: only time passed.".into()));
+        say(seen
+            .expired
+            .as_ref()
+            .map(|wait| format!("A timer ran out that does not in a passing run: {wait}.")));
+        say(seen
+            .alone
+            .then(|| "No other task did anything during the pause: only time passed.".into()));
         let looked = seen.early_look.is_some() || seen.smallest_ms <= tolerance_ms;
-        let window = seen.fails_at_start == Some(false) && seen.expired.is_none() && !seen.alone && looked;
+        let window =
+            seen.fails_at_start == Some(false) && seen.expired.is_none() && !seen.alone && looked;
         if window {
-            say(seen.early_look.as_ref().map(|look| format!("Another task saw the unfinished work: {look}.")));
+            say(seen
+                .early_look
+                .as_ref()
+                .map(|look| format!("Another task saw the unfinished work: {look}.")));
         } else {
-            say(seen.slept.as_ref().map(|sleep| format!("A sleep ended during the pause: {sleep}.")));
+            say(seen
+                .slept
+                .as_ref()
+                .map(|sleep| format!("A sleep ended during the pause: {sleep}.")));
         }
         window
     };
@@ -103,7 +119,10 @@ mod tests {
                 bisection.note(millis, millis >= threshold);
                 runs += 1;
             }
-            assert!((threshold..=threshold + threshold / 7).contains(&bisection.fails), "{threshold}");
+            assert!(
+                (threshold..=threshold + threshold / 7).contains(&bisection.fails),
+                "{threshold}"
+            );
             assert_eq!(bisection.fails <= 250, threshold <= 250);
             assert!(runs <= 9, "{runs} runs for {threshold}");
         }
@@ -112,11 +131,18 @@ mod tests {
     #[test]
     fn a_long_pause_is_a_window_only_if_someone_looked_into_it() {
         let nature = |seen: &Observations| classify(seen, 250).0;
-        let mut seen = Observations { smallest_ms: 500, fails_at_start: Some(false), ..Observations::default() };
+        let mut seen = Observations {
+            smallest_ms: 500,
+            fails_at_start: Some(false),
+            ..Observations::default()
+        };
         assert_eq!(nature(&seen), Nature::TimeBudget);
         seen.early_look = Some("the test reads job.pid".into());
         assert_eq!(nature(&seen), Nature::OrderingWindow);
-        assert_eq!(nature(&Observations { fails_at_start: Some(true), ..seen.clone() }), Nature::TimeBudget);
+        assert_eq!(
+            nature(&Observations { fails_at_start: Some(true), ..seen.clone() }),
+            Nature::TimeBudget
+        );
         seen.expired = Some("the test gives up".into());
         assert_eq!(nature(&seen), Nature::TimeBudget);
     }

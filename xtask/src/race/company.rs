@@ -35,7 +35,13 @@ pub(super) struct Scene {
 
 impl Scene {
     pub(super) fn tests(&self) -> Vec<usize> {
-        self.guests.iter().copied().chain([self.host]).collect::<BTreeSet<_>>().into_iter().collect()
+        self.guests
+            .iter()
+            .copied()
+            .chain([self.host])
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect()
     }
 
     pub(super) fn with_only(&self, guest: usize) -> Scene {
@@ -95,7 +101,8 @@ fn exposed_descriptors<'a>(run: &Run<'a>) -> Vec<(Window<'a>, String)> {
         let (side, words) = match step.act() {
             Act::Create => {
                 let rename = run.after(step).take(FEW * 2).find(|next| next.act() == Act::Rename);
-                let runs = |file: &Step| run.on_same_object(file).any(|other| other.act() == Act::Exec);
+                let runs =
+                    |file: &Step| run.on_same_object(file).any(|other| other.act() == Act::Exec);
                 (runs(step) || rename.is_some_and(runs)).then_some(())?;
                 (Side::After, format!("has {name} open for writing"))
             }
@@ -103,36 +110,59 @@ fn exposed_descriptors<'a>(run: &Run<'a>) -> Vec<(Window<'a>, String)> {
             Act::Lock if later(&|other| other.act() == Act::Close) => {
                 (Side::After, format!("holds the lock on {name} ({})", step.syscall))
             }
-            Act::Bind if later(&|other| other.act() == Act::Bind || (other.act() == Act::Connect && other.failed())) => {
-                (Side::After, "has a socket bound to the port or path that it will release (bind)".into())
+            Act::Bind
+                if later(&|other| {
+                    other.act() == Act::Bind || (other.act() == Act::Connect && other.failed())
+                }) =>
+            {
+                (
+                    Side::After,
+                    "has a socket bound to the port or path that it will release (bind)".into(),
+                )
             }
-            Act::Close if is_channel(step) && later(&|other| other.act() == Act::Write && other.failed()) => {
+            Act::Close
+                if is_channel(step)
+                    && later(&|other| other.act() == Act::Write && other.failed()) =>
+            {
                 (Side::Before, "has a pipe or socket open that it will close".into())
             }
             _ => return None,
         };
         Some((Window { promise: 90, step, side }, words))
     };
-    let own = run.steps.iter().copied().filter(|step| run.is_in_first_process(step) && !step.failed());
+    let own =
+        run.steps.iter().copied().filter(|step| run.is_in_first_process(step) && !step.failed());
     own.filter_map(exposure).take(FEW).collect()
 }
 
 /// For each of the test's forks: the last step before it, and the child's start.
 fn forks<'a>(run: &Run<'a>) -> impl Iterator<Item = (&'a Step, &'a Step)> {
     let is_fork = |step: &&Step| {
-        step.act() == Act::Spawn && step.call.target == target::PROCESS && run.is_in_first_process(step)
+        step.act() == Act::Spawn
+            && step.call.target == target::PROCESS
+            && run.is_in_first_process(step)
     };
     run.steps.iter().copied().filter(is_fork).filter_map(|fork| {
         // At the call itself, the C library holds the allocator's locks.
-        let steady = |step: &&Step| rank::can_pause_at(step) && !matches!(step.act(), Act::Clock | Act::Wait | Act::Wake);
+        let steady = |step: &&Step| {
+            rank::can_pause_at(step) && !matches!(step.act(), Act::Clock | Act::Wait | Act::Wake)
+        };
         Some((run.before(fork).find(steady)?, run.child_start(fork)?))
     })
 }
 
 /// The child's pause, the forker's and the holder's: a fork lands in the window and lingers.
-fn caught(holder: &Run, (window, words): &(Window, String), forker: &Run, (last, start): (&Step, &Step)) -> [Pause; 3] {
+fn caught(
+    holder: &Run,
+    (window, words): &(Window, String),
+    forker: &Run,
+    (last, start): (&Step, &Step),
+) -> [Pause; 3] {
     let child = Window { promise: 0, step: start, side: Side::After };
-    let moment = format!("between its fork and its exec, forked while {} {words}", holder.who(window.step.task));
+    let moment = format!(
+        "between its fork and its exec, forked while {} {words}",
+        holder.who(window.step.task)
+    );
     [
         Pause { moment, ..forker.pause(start, Side::After, time_for(holder), Until::Idle) },
         wait_for(forker, (last, Side::After), holder, *window),
@@ -145,7 +175,8 @@ pub(super) fn own_forks(run: &Run) -> Vec<Experiment> {
     let mut experiments = Vec::new();
     for exposed in exposed_descriptors(run) {
         for fork in forks(run).filter(|(last, _)| last.task != exposed.0.step.task).take(FEW) {
-            experiments.push(Experiment { promise: 90, pauses: caught(run, &exposed, run, fork).into() });
+            experiments
+                .push(Experiment { promise: 90, pauses: caught(run, &exposed, run, fork).into() });
         }
     }
     experiments
@@ -169,7 +200,9 @@ fn altered_process<'a>(run: &Run<'a>) -> Vec<Window<'a>> {
         let is_alike = |other: &&Window| other.promise == promise && other.step.act() == step.act();
         // The C library holds locks during a fork, and guests would only wait for them.
         let window = match run.before(step).find(|last| rank::can_pause_at(last)) {
-            Some(last) if step.act() == Act::Spawn && !follows_set_env && last.act() != Act::Start => {
+            Some(last)
+                if step.act() == Act::Spawn && !follows_set_env && last.act() != Act::Start =>
+            {
                 Window { promise, step: last, side: Side::After }
             }
             _ => Window { promise, step, side },
@@ -189,7 +222,11 @@ fn altered_process<'a>(run: &Run<'a>) -> Vec<Window<'a>> {
 fn shared_names<'a>(run: &Run<'a>) -> HashMap<String, Vec<&'a Step>> {
     let (pid, mut names) = (run.recording.pid.to_string(), HashMap::<_, Vec<_>>::new());
     for &step in &run.steps {
-        let Some(object) = step.object.as_ref().filter(|o| matches!(o.kind, Kind::File | Kind::Port)) else { continue };
+        let Some(object) =
+            step.object.as_ref().filter(|o| matches!(o.kind, Kind::File | Kind::Port))
+        else {
+            continue;
+        };
         if !object.id.starts_with("/proc/") && !object.id.starts_with("/dev/") {
             let name = object.id.strip_prefix(&run.recording.temp_dir).unwrap_or(&object.id);
             names.entry(name.replace(&pid, "<pid>")).or_default().push(step);
@@ -212,10 +249,13 @@ struct Part<'a> {
 /// `runs` are the tests of one binary in libtest's order; `None` for one that cannot take part.
 pub(super) fn scenes(runs: &[Option<Run>]) -> Vec<Scene> {
     // Under a runner that gives each test a process, no two meet.
-    let shares = |run: &&Run| run.thread.is_some_and(|thread| run.recording.tasks[thread].parent == Some(0));
+    let shares =
+        |run: &&Run| run.thread.is_some_and(|thread| run.recording.tasks[thread].parent == Some(0));
     let parts: Vec<(usize, Part)> = (runs.iter().enumerate())
         .filter_map(|(test, run)| Some((test, run.as_ref().filter(shares)?)))
-        .map(|(test, run)| (test, Part { run, altered: altered_process(run), names: shared_names(run) }))
+        .map(|(test, run)| {
+            (test, Part { run, altered: altered_process(run), names: shared_names(run) })
+        })
         .collect();
     let mut scenes = Vec::new();
     for (host, part) in &parts {
@@ -239,8 +279,11 @@ fn fork_scenes((host, part): (usize, &Part), others: &Others) -> Vec<Scene> {
         return Vec::new();
     }
     // Any fork will do, so take the test that is easiest to read.
-    let forkers = others.iter().filter_map(|(test, other)| Some((*test, other.run, forks(other.run).next()?)));
-    let forker = forkers.min_by_key(|(_, run, _)| (exposed_descriptors(run).len(), run.steps.len()));
+    let forkers = others
+        .iter()
+        .filter_map(|(test, other)| Some((*test, other.run, forks(other.run).next()?)));
+    let forker =
+        forkers.min_by_key(|(_, run, _)| (exposed_descriptors(run).len(), run.steps.len()));
     let Some((guest, run, fork)) = forker else { return Vec::new() };
     let scene = |exposed: &(Window, String)| {
         let [child, forker, holder] = caught(part.run, exposed, run, fork);
@@ -260,7 +303,12 @@ fn nested((host, part): (usize, &Part), window: Window, guests: &Others) -> Scen
         let pause = wait_for(guest.run, (guest.run.steps.first()?, Side::After), part.run, window);
         Some(Cue { test: *test, pause, awaits: host })
     }));
-    Scene { promise: window.promise, host, guests: guests.iter().map(|(test, _)| *test).collect(), cues }
+    Scene {
+        promise: window.promise,
+        host,
+        guests: guests.iter().map(|(test, _)| *test).collect(),
+        cues,
+    }
 }
 
 /// The host goes on while the guest is inside a window of its own. Two tests that each put back
@@ -284,15 +332,24 @@ fn process_scenes(host: (usize, &Part), others: &Others) -> Vec<Scene> {
         if window.step.act() == Act::Chdir {
             guests.sort_by_key(|(_, guest)| !guest.run.steps.iter().any(|step| step.relative));
         }
-        let parties = guests.chunks(MOST_GUESTS).take(if window.promise >= CERTAIN { usize::MAX } else { 1 });
+        let parties =
+            guests.chunks(MOST_GUESTS).take(if window.promise >= CERTAIN { usize::MAX } else { 1 });
         for (round, party) in parties.enumerate() {
             let scene = nested(host, window, party);
             scenes.push(Scene { promise: scene.promise * 4 / (4 + round as u32), ..scene });
         }
         if place == 0 {
-            let mut rivals: Vec<_> = others.iter().filter_map(|guest| Some((guest, *guest.1.altered.first()?))).collect();
+            let mut rivals: Vec<_> = others
+                .iter()
+                .filter_map(|guest| Some((guest, *guest.1.altered.first()?)))
+                .collect();
             rivals.sort_by_key(|(_, second)| second.promise < CERTAIN);
-            scenes.extend(rivals.into_iter().take(FEW).map(|(guest, second)| crossed(host, window, guest, second)));
+            scenes.extend(
+                rivals
+                    .into_iter()
+                    .take(FEW)
+                    .map(|(guest, second)| crossed(host, window, guest, second)),
+            );
         }
     }
     scenes
@@ -304,17 +361,26 @@ fn name_scenes(host: (usize, &Part), others: &Others) -> Vec<Scene> {
     let mut scenes = Vec::new();
     for (name, steps) in names {
         let changes = |steps: &[&'_ Step]| steps.iter().any(|step| changes_for_all(step));
-        let clashes = |guest: &&(usize, Part)| guest.1.names.get(name).is_some_and(|theirs| changes(steps) || changes(theirs));
+        let clashes = |guest: &&(usize, Part)| {
+            guest.1.names.get(name).is_some_and(|theirs| changes(steps) || changes(theirs))
+        };
         let guests: Vec<_> = others.iter().copied().filter(clashes).take(MOST_GUESTS).collect();
         let Some(&nearest) = guests.first() else { continue };
-        let marks = |step: &&&Step| words::is_notable(step) && step.act() != Act::Close && rank::can_pause_at(step);
+        let marks = |step: &&&Step| {
+            words::is_notable(step) && step.act() != Act::Close && rank::can_pause_at(step)
+        };
         for (place, &step) in steps.iter().filter(marks).take(FEW * 2).enumerate() {
             let promise = if changes_for_all(step) { 86 } else { 50 } - 4 * place as u32;
             let window = Window { promise, step, side: Side::After };
             scenes.push(nested(host, window, &guests));
             let theirs = nearest.1.names[name].iter().copied().filter(|step| changes_for_all(step));
             for second in theirs.take(if place < FEW { 2 } else { 0 }) {
-                scenes.push(crossed(host, window, nearest, Window { promise: 70, step: second, side: Side::After }));
+                scenes.push(crossed(
+                    host,
+                    window,
+                    nearest,
+                    Window { promise: 70, step: second, side: Side::After },
+                ));
             }
         }
     }

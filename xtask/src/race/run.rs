@@ -32,11 +32,14 @@ pub(super) fn is_channel(step: &Step) -> bool {
 impl<'a> Run<'a> {
     pub(super) fn new(recording: &'a Recording, test: &'a str) -> Run<'a> {
         let is_test = |name: &String| is_named_after(name, test);
-        let thread = recording.tasks.iter().position(|task| task.name.as_ref().is_some_and(is_test));
+        let thread =
+            recording.tasks.iter().position(|task| task.name.as_ref().is_some_and(is_test));
         // A parent comes before its children.
         let mut own = Vec::new();
         for (index, task) in recording.tasks.iter().enumerate() {
-            own.push(thread.is_none_or(|thread| thread == index) || task.parent.is_some_and(|p| own[p]));
+            own.push(
+                thread.is_none_or(|thread| thread == index) || task.parent.is_some_and(|p| own[p]),
+            );
         }
         let mut steps: Vec<&Step> = recording.steps.iter().filter(|step| own[step.task]).collect();
         // The test's thread ends by handing its result to the harness.
@@ -45,14 +48,16 @@ impl<'a> Run<'a> {
         {
             steps.remove(last);
         }
-        let (mut by_task, mut by_object) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+        let (mut by_task, mut by_object) =
+            (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
         for &step in &steps {
             by_task.entry(step.task).or_default().push(step);
             if let Some(object) = &step.object {
                 by_object.entry(object).or_default().push(step);
             }
         }
-        let is_timer = |step: &&Step| step.timer.is_some_and(|us| (1..=LONGEST_TIMER_US).contains(&us));
+        let is_timer =
+            |step: &&Step| step.timer.is_some_and(|us| (1..=LONGEST_TIMER_US).contains(&us));
         let timers = steps.iter().copied().filter(is_timer).collect();
         Run { recording, test, thread, steps, by_task, by_object, timers }
     }
@@ -71,16 +76,30 @@ impl<'a> Run<'a> {
     }
 
     /// The same task's earlier steps, latest first.
-    pub(super) fn before(&self, step: &Step) -> impl Iterator<Item = &'a Step> + Clone + use<'a, '_> {
+    pub(super) fn before(
+        &self,
+        step: &Step,
+    ) -> impl Iterator<Item = &'a Step> + Clone + use<'a, '_> {
         self.split(step).0.iter().rev().copied()
     }
 
-    pub(super) fn after(&self, step: &Step) -> impl Iterator<Item = &'a Step> + Clone + use<'a, '_> {
+    pub(super) fn after(
+        &self,
+        step: &Step,
+    ) -> impl Iterator<Item = &'a Step> + Clone + use<'a, '_> {
         self.split(step).1.iter().copied()
     }
 
-    pub(super) fn on_same_object(&self, step: &Step) -> impl Iterator<Item = &'a Step> + Clone + use<'a, '_> {
-        step.object.as_ref().and_then(|object| self.by_object.get(object)).into_iter().flatten().copied()
+    pub(super) fn on_same_object(
+        &self,
+        step: &Step,
+    ) -> impl Iterator<Item = &'a Step> + Clone + use<'a, '_> {
+        step.object
+            .as_ref()
+            .and_then(|object| self.by_object.get(object))
+            .into_iter()
+            .flatten()
+            .copied()
     }
 
     /// What other tasks do with the step's object, or with the listing of its directory.
@@ -101,7 +120,10 @@ impl<'a> Run<'a> {
     }
 
     /// Other tasks' timers that run during the step or begin soon after it.
-    pub(super) fn timers_around(&self, step: &Step) -> impl Iterator<Item = &'a Step> + use<'a, '_> {
+    pub(super) fn timers_around(
+        &self,
+        step: &Step,
+    ) -> impl Iterator<Item = &'a Step> + use<'a, '_> {
         // On a busy machine a task can do all its work before its parent has begun to sleep.
         const SOON_US: u64 = 50_000;
         let (task, began) = (step.task, step.began);

@@ -20,7 +20,9 @@ pub(super) struct Sources {
 impl Sources {
     /// `root` is the project's directory: code outside it belongs to libraries.
     pub(super) fn of(&mut self, hold: &Hold, root: &Path) -> Option<Source> {
-        let short = |path: &str| Path::new(path).strip_prefix(root).map_or(path.into(), |p| p.display().to_string());
+        let short = |path: &str| {
+            Path::new(path).strip_prefix(root).map_or(path.into(), |p| p.display().to_string())
+        };
         if let Some(script) = &hold.script {
             return Some(source(short(&script.name), script.line, &script.text));
         }
@@ -37,7 +39,9 @@ impl Sources {
         let loader = self.loaders.entry(frame.file.clone()).or_insert_with(load).as_ref()?;
         let mut inlined = loader.find_frames(frame.address).ok()?;
         while let Some(frame) = inlined.next().ok()? {
-            let Some((file, line)) = frame.location.and_then(|at| at.file.zip(at.line)) else { continue };
+            let Some((file, line)) = frame.location.and_then(|at| at.file.zip(at.line)) else {
+                continue;
+            };
             let path = root.join(file);
             if path.starts_with(root) && !file.contains("/registry/src/") && path.is_file() {
                 return Some((file.into(), line));

@@ -5,7 +5,11 @@ use crate::trace::{Act, Kind, Pause, Place, Recording, Side, Step, Until, target
 use nix::errno::Errno;
 
 /// `test` gives the full name of the test that a task runs, if it runs one.
-pub(super) fn who(recording: &Recording, index: usize, test: &dyn Fn(usize) -> Option<String>) -> String {
+pub(super) fn who(
+    recording: &Recording,
+    index: usize,
+    test: &dyn Fn(usize) -> Option<String>,
+) -> String {
     if let Some(test) = test(index) {
         return format!("the thread of `{test}`");
     }
@@ -95,7 +99,9 @@ pub(super) fn outcome(step: &Step) -> String {
     let deed = deed(step);
     match (step.act(), step.result(), step.timer) {
         (Act::Sleep, _, Some(us)) => format!("{deed} {} ms", us.div_ceil(1000)),
-        (_, _, Some(us)) if timed_out(step) => format!("{deed}: gives up after {} ms", us.div_ceil(1000)),
+        (_, _, Some(us)) if timed_out(step) => {
+            format!("{deed}: gives up after {} ms", us.div_ceil(1000))
+        }
         (Act::Wait, ..) => deed,
         (_, Some(errno @ ..=-1), _) => format!("{deed}: {:?}", Errno::from_raw(-errno as i32)),
         (Act::Read | Act::Write, Some(1), _) => format!("{deed}: 1 byte"),
