@@ -90,8 +90,10 @@ impl Settings {
     }
 }
 
-/// A flaky test can be short of the plan too, and a broken one is never provoked.
+/// A flaky test can be short of the plan too, a broken one is never provoked, and a machine that
+/// denies tracing finds no race.
 fn is_through(test: &Test, report: &Report) -> bool {
     matches!(test.verdict, Verdict::Steady | Verdict::Flaky)
         && report.plan.iter().all(|stage| test.tried.contains(stage))
+        && test.not_tried.iter().chain(&report.not_tried).all(|it| it.stage != Some(Stage::Timing))
 }

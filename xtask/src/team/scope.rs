@@ -47,3 +47,18 @@ fn shard(text: &str) -> Result<Shard, String> {
         None => Err("write K/N, such as 2/4 for the second of four shards".into()),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shard_is_one_of_its_number() {
+        assert_eq!(shard("4/4"), Ok(Shard { index: 4, of: 4 }));
+        for (text, fix) in
+            [("0/4", "1/4 to 4/4"), ("5/4", "1/4 to 4/4"), ("1/0", "1/1"), ("2", "K/N")]
+        {
+            assert!(shard(text).unwrap_err().contains(fix), "{text}");
+        }
+    }
+}

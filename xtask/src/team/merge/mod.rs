@@ -61,6 +61,9 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         None => Vec::new(),
     };
     report.save(&args.report)?;
+    for line in &stale {
+        anstream::eprintln!("warning: {line}");
+    }
     args.outputs.publish(&report, &stale)?;
     Ok(ExitCode::from(u8::from(report.needs_fixing())))
 }

@@ -44,6 +44,7 @@ impl Outputs {
     pub(crate) fn publish(&self, report: &Report, stale: &[String]) -> Result<()> {
         let junit = self.junit.as_ref().map_or(Ok(()), |path| junit::write(path, report));
         let page = self.html.as_ref().map_or(Ok(()), |path| page::write(path, report, stale));
+        github::resume_commands();
         let is_wanted = github::is_here() && !self.no_annotations;
         let github = if is_wanted { github::publish(report, stale) } else { Ok(()) };
         junit.and(page).and(github)

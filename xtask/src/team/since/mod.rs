@@ -3,6 +3,8 @@
 mod changes;
 mod items;
 mod packages;
+#[cfg(test)]
+mod tests;
 
 use crate::discover::{Place, Suite};
 use anyhow::{Context, Result};

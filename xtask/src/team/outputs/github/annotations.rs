@@ -41,7 +41,7 @@ pub(super) fn lines(report: &Report, stale: &[String]) -> Vec<String> {
     let warning = |line: &String| plain("Stale accepted finding", text::line(line));
     let warnings = stale.iter().map(warning).collect();
 
-    let prefix = workspace_in_repository(report);
+    let prefix = workspace_in_repository(report).unwrap_or_default();
     let mut lines = Vec::new();
     for (level, mut all) in [("error", errors), ("warning", warnings), ("notice", notices)] {
         if all.len() > MOST_OF_A_LEVEL {
@@ -61,18 +61,11 @@ fn plain(title: &str, message: String) -> Annotation {
 }
 
 /// The compiler's paths start at the cargo workspace, and GitHub's at the repository.
-fn workspace_in_repository(report: &Report) -> PathBuf {
-    let inside = || {
-        let workspace = checkout(report).canonicalize().ok()?;
-        let repository = workspace.ancestors().find(|up| up.join(".git").exists());
-        let job =
-            std::env::var_os("GITHUB_WORKSPACE").and_then(|it| Path::new(&it).canonicalize().ok());
-        let top = job.iter().map(PathBuf::as_path).chain(repository);
-        top.filter_map(|top| workspace.strip_prefix(top).ok())
-            .min_by_key(|it| it.iter().count())
-            .map(Path::to_owned)
-    };
-    inside().unwrap_or_default()
+fn workspace_in_repository(report: &Report) -> Option<PathBuf> {
+    let workspace = checkout(report).canonicalize().ok()?;
+    let job = std::env::var_os("GITHUB_WORKSPACE").and_then(|it| std::fs::canonicalize(it).ok());
+    let is_top = |folder: &&Path| folder.join(".git").exists() || job.as_deref() == Some(folder);
+    Some(workspace.strip_prefix(workspace.ancestors().find(is_top)?).ok()?.to_owned())
 }
 
 impl Annotation {

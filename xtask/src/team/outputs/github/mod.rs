@@ -29,9 +29,14 @@ pub(super) fn stop_commands() {
     });
 }
 
+pub(super) fn resume_commands() {
+    if let Some(token) = RESUME.get() {
+        _ = writeln!(io::stdout(), "::{token}::");
+    }
+}
+
 pub(super) fn publish(report: &Report, stale: &[String]) -> Result<()> {
-    let resume = RESUME.get().map(|token| format!("::{token}::"));
-    for line in resume.into_iter().chain(annotations::lines(report, stale)) {
+    for line in annotations::lines(report, stale) {
         _ = writeln!(io::stdout(), "{line}");
     }
     let Some(path) = env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) else {

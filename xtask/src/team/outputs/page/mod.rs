@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 use std::path::{Component, Path};
 
-const HEAD: &str = include_str!("head.html");
+const FRAME: &str = include_str!("page.html");
 const STYLE: &str = concat!(
     include_str!("style/base.css"),
     include_str!("style/findings.css"),
@@ -46,11 +46,15 @@ pub(super) fn write(path: &Path, report: &Report, stale: &[String]) -> Result<()
     let (project, seed) = (project(report), report.seed.to_string());
     let extras = Extras { project, seed, stale, causes, excerpts: excerpts(report) };
     atomic::write(path, |file| {
-        writeln!(file, "{HEAD}<style>\n{STYLE}</style>\n</head>\n<body>")?;
-        writeln!(file, "<noscript>This report needs JavaScript, and no network.</noscript>")?;
-        embed(file, "report", report)?;
-        embed(file, "extras", &extras)?;
-        writeln!(file, "<script type=\"module\">\n{SCRIPT}</script>\n</body>\n</html>")
+        FRAME.lines().try_for_each(|line| match line.trim() {
+            "<!-- style -->" => writeln!(file, "<style>\n{STYLE}</style>"),
+            "<!-- scripts -->" => {
+                embed(file, "report", report)?;
+                embed(file, "extras", &extras)?;
+                writeln!(file, "<script type=\"module\">\n{SCRIPT}</script>")
+            }
+            _ => writeln!(file, "{line}"),
+        })
     })
 }
 

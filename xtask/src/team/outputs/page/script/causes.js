@@ -93,7 +93,13 @@ function causesSection(causes) {
     showUpTo(at + 1);
     cards[at]?.reveal(id);
   };
-  const element = h("section", { id: "findings" }, h("h2", "", "Findings, worst first"), list, more);
+  const element = h(
+    "section",
+    { id: "findings" },
+    h("h2", "", "Findings, worst first"),
+    list,
+    more,
+  );
   element.hidden = causes.length === 0;
   return { element, reveal };
 }

@@ -23,7 +23,9 @@ const STAGE_OF_KIND = {
 /** @returns {Column[]} */
 function gridColumns() {
   const families = [...new Set(report.conditions.map(({ family }) => family))];
-  const conditions = families.flatMap((name) => report.conditions.filter((it) => it.family === name));
+  const conditions = families.flatMap((name) =>
+    report.conditions.filter((it) => it.family === name),
+  );
   return [
     ...STAGES.map(([stage, name, about]) => ({ group: "runs", name, about, stage })),
     ...conditions.map((condition) => {

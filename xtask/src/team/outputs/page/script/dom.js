@@ -30,12 +30,12 @@ function h(tag, attributes, ...children) {
  * @param {string} text
  */
 function visible(text) {
-  /* eslint-disable no-control-regex */
+  // biome-ignore-start lint/suspicious/noControlCharactersInRegex: they are what it looks for
   return text
     .replace(/\x1b\[[0-9;]*[mK]|\r(?=\n)/g, "")
     .replace(/[\0-\x08\x0b-\x1f]/g, (code) => String.fromCharCode(0x2400 + code.charCodeAt(0)))
     .replace(/[\u202a-\u202e\u2066-\u2069]/g, "\ufffd");
-  /* eslint-enable no-control-regex */
+  // biome-ignore-end lint/suspicious/noControlCharactersInRegex: as above
 }
 
 /**
@@ -65,7 +65,12 @@ function testName(test) {
 /** @param {Test} test */
 function testLabel(test) {
   const target = testName(test) !== test.name && h("span", "dim", `${test.target} `);
-  return h("span", { class: "test", title: `${test.package}: ${testName(test)}` }, target, test.name);
+  return h(
+    "span",
+    { class: "test", title: `${test.package}: ${testName(test)}` },
+    target,
+    test.name,
+  );
 }
 
 /** @param {string} label @param {(pressed: HTMLButtonElement) => void} action */

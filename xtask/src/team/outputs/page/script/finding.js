@@ -38,7 +38,8 @@ function acceptFold({ id, test }) {
   // JSON's escapes are TOML's too, but TOML also wants one for DEL.
   const name = JSON.stringify(testName(test)).replaceAll("\x7f", "\\u007f");
   const entry = `[[accepted]]\nid = "${id}"\ntest = ${name}\nreason = ""\n`;
-  const advice = "Add this to `.config/steadfast.toml` with a reason, and CI passes in spite of it.";
+  const advice =
+    "Add this to `.config/steadfast.toml` with a reason, and CI passes in spite of it.";
   const body = () => h("div", "", h("p", "", prose(advice)), copyable("the entry", entry));
   return folded("more", ["Accept it for now"], body).element;
 }

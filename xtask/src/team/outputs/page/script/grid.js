@@ -108,10 +108,19 @@ function gridSection(reveal) {
   const placeholder = "Filter tests (press /)";
   const search = h("input", { type: "search", placeholder, "aria-label": "Filter tests" });
   const options = VERDICTS.map((verdict) => h("option", { value: verdict }, verdict));
-  const verdict = h("select", { "aria-label": "Verdict" }, h("option", "", "any verdict"), ...options);
+  const verdict = h(
+    "select",
+    { "aria-label": "Verdict" },
+    h("option", "", "any verdict"),
+    ...options,
+  );
   const position = h("span", { class: "dim", role: "status" });
   const body = h("tbody", "");
-  const readout = h("p", "readout", "Point at a cell, or use the arrow keys; Enter opens a failure.");
+  const readout = h(
+    "p",
+    "readout",
+    "Point at a cell, or use the arrow keys; Enter opens a failure.",
+  );
   let matches = all;
   let first = 0;
 
@@ -123,7 +132,9 @@ function gridSection(reveal) {
     body.replaceChildren(...page.map((test) => gridRow(test, columns)));
     body.querySelector("td")?.setAttribute("tabindex", "0");
     const range = `${figure(first + 1)}–${figure(first + page.length)}`;
-    position.textContent = page.length ? `${range} of ${figure(matches.length)}` : "No test matches";
+    position.textContent = page.length
+      ? `${range} of ${figure(matches.length)}`
+      : "No test matches";
     // A button that is truly disabled would drop the keyboard's focus.
     previous.ariaDisabled = String(first === 0);
     next.ariaDisabled = String(first + ROWS >= matches.length);

@@ -31,7 +31,10 @@ function masthead(title) {
   const { commit, shard, tests } = report;
   const facts = [
     count(tests.length, "test"),
-    count(tests.reduce((sum, { runs }) => sum + runs, 0), "run"),
+    count(
+      tests.reduce((sum, { runs }) => sum + runs, 0),
+      "run",
+    ),
     duration(report.seconds),
     shard && `shard ${shard.index}/${shard.of}`,
     commit && `commit ${commit.slice(0, 10)}`,

@@ -18,7 +18,9 @@ function timeline(lanes) {
     .map(({ at_us, length_us, lane }) => ({ at_us: at_us + length_us, lane, mark: "resume" }))
     .map((end) => ({ ...end, text: "goes on" }));
   // The sort is stable: at one instant, the end of a pause stays before the step that follows.
-  const late = ends.filter((end) => !steps.some((it) => it.mark === "pause" && it.at_us === end.at_us));
+  const late = ends.filter(
+    (end) => !steps.some((it) => it.mark === "pause" && it.at_us === end.at_us),
+  );
   const rows = [...late, ...steps].sort((a, b) => a.at_us - b.at_us);
 
   const isHeld = lanes.map(() => false);
