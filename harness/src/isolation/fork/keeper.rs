@@ -1,0 +1,241 @@
+//! A keeper: forks one test after another, and watches over each and all that it starts.
+//!
+//! It is a subreaper, so no process can leave its tree, and one `wait` that finds no child proves
+//! that the test left nothing behind.
+
+use std::io::{self, PipeReader, PipeWriter, Read};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::process::ExitStatus;
+use std::time::{Duration, Instant};
+
+use steadfast_fixtures::picture;
+use steadfast_sys::fork::{self, Alone, Mailbox, Signals};
+use steadfast_sys::{poll, reaper, signal};
+
+use super::leaks::Settling;
+use super::wire::{self, Reply};
+use super::{GRACE, KILL_BOUND, cannot_start};
+use crate::body;
+use crate::capture::Capture;
+use crate::outcome::{Outcome, Verdict, spelt};
+use crate::registry::Test;
+use crate::run::Run;
+
+/// What a pipe holds unless it is enlarged.
+const PIPE_SIZE: usize = 64 << 10;
+/// Enough reads to empty the largest pipe, and an end even if a survivor goes on writing.
+const LAST_READS: usize = 32;
+
+struct Keeper {
+    run: &'static Run,
+    runner: UnixStream,
+    exits: Signals,
+    mailbox: Mailbox,
+    buffer: Vec<u8>,
+}
+
+pub(super) fn serve(
+    run: &'static Run,
+    mut alone: Alone,
+    runner: UnixStream,
+    exits: Signals,
+) -> io::Result<()> {
+    fork::new_session();
+    reaper::set_subreaper(true)?;
+    let mut keeper =
+        Keeper { run, runner, exits, mailbox: Mailbox::new()?, buffer: vec![0; PIPE_SIZE] };
+    while let Some(index) = wire::read_order(&keeper.runner) {
+        let test = run.schedule.tests[index];
+        // The fork is made on a thread that bears the test's name, so the test gets libtest's
+        // thread name and stack and its own hash seeds, and is still its process's only thread.
+        keeper = alone.on_thread(test.name().into(), |alone| keeper.keep(alone, test))?;
+    }
+    Ok(())
+}
+
+impl Keeper {
+    fn keep(mut self, alone: &mut Alone, test: &Test) -> Self {
+        let start = Instant::now();
+        let captures = !self.run.arguments.no_capture;
+        let forked = captures.then(io::pipe).transpose().and_then(|pipe| Ok((alone.fork()?, pipe)));
+        let outcome = match forked {
+            Err(error) => cannot_start(&error),
+            Ok((None, pipe)) => self.be_the_test(test, pipe),
+            Ok((Some(pid), pipe)) => {
+                let output = Capture::default();
+                Watch { keeper: &mut self, pid, start, pipe, output, status: None }.outcome(test)
+            }
+        };
+        let _ = Reply::Done(outcome).send(&self.runner);
+        self
+    }
+
+    fn be_the_test(self, test: &Test, pipe: Option<(PipeReader, PipeWriter)>) -> ! {
+        drop((self.runner, self.exits));
+        let redirected = pipe.map(|(_, writer)| fork::redirect_output(writer.as_fd()));
+        signal::unblock_all();
+        let me = std::process::id();
+        let verdict = match redirected {
+            Some(Err(error)) => cannot_start(&error).verdict,
+            _ => body::run(self.run.target, test),
+        };
+        // A fork that the test made may return here too, and has no say.
+        if std::process::id() == me {
+            self.mailbox.put(&verdict.encode());
+        }
+        // Exit handlers flush the output and write the coverage counts.
+        std::process::exit(0)
+    }
+}
+
+/// One test, from its fork until its tree is empty.
+struct Watch<'a> {
+    keeper: &'a mut Keeper,
+    pid: u32,
+    start: Instant,
+    /// The writing end stays open here, which saves waking up for the pipe's end.
+    pipe: Option<(PipeReader, PipeWriter)>,
+    output: Capture,
+    status: Option<ExitStatus>,
+}
+
+/// What a keeper knows after waking up.
+#[derive(PartialEq)]
+enum Tree {
+    Alive,
+    Empty,
+    /// The runner has gone, or wants the test ended.
+    Unwanted,
+}
+
+impl Watch<'_> {
+    fn outcome(mut self, test: &Test) -> Outcome {
+        let run = self.keeper.run;
+        let ended = self.until_exit(run.timeout(test));
+        let time = self.start.elapsed();
+        let is_empty = ended == Ok(Tree::Empty);
+        let leaks = if ended == Ok(Tree::Alive) { self.leaks() } else { None };
+        let survivors = if is_empty { 0 } else { self.end_tree() };
+        self.drain();
+
+        let left = self.keeper.mailbox.take();
+        let mut verdict = match ended {
+            Ok(_) => Verdict::of_process(&left, self.status.unwrap_or_default()),
+            Err(why) => Verdict::Failed(why),
+        };
+        let mut warning = String::new();
+        match leaks {
+            Some(leaks) if test.options.allow_leaks || run.arguments.allow_leaks => warning = leaks,
+            Some(leaks) => {
+                let fix = "Wait for it or end it before the test returns, or allow it with \
+                           `#[steadfast::test(allow_leaks)]`.";
+                verdict = verdict.and_failed(format!("{leaks}\n{fix}"));
+            }
+            None => {}
+        }
+        let outcome = Outcome { verdict, output: self.output.finish(), warning, time };
+        if survivors > 0 {
+            // They would be blamed on every later test of this keeper, so it retires.
+            let verdict =
+                outcome.verdict.and_failed(format!("even SIGKILL did not end:\n{}", here()));
+            let _ = self.keeper.runner.shutdown(std::net::Shutdown::Read);
+            return Outcome { verdict, ..outcome };
+        }
+        outcome
+    }
+
+    /// Waits for the test's own process. The error tells why it was not left to finish.
+    fn until_exit(&mut self, limit: Option<Duration>) -> Result<Tree, String> {
+        let mut slow_after = Some(self.keeper.run.arguments.slow_after());
+        loop {
+            let time = self.start.elapsed();
+            let next = limit.into_iter().chain(slow_after).min();
+            let tree = self.sleep(next.map(|next| next.saturating_sub(time)));
+            if self.status.is_some() {
+                return Ok(tree);
+            }
+            if tree == Tree::Unwanted {
+                return Err(format!(
+                    "the run was interrupted while the test was here:\n{}",
+                    here()
+                ));
+            }
+            // `time` is from before the last look, so a keeper that was itself held up blames nobody.
+            if let Some(limit) = limit.filter(|&limit| time >= limit) {
+                return Err(format!("timed out after {}, here:\n{}", spelt(limit), here()));
+            }
+            if slow_after.take_if(|after| time >= *after).is_some() {
+                let _ = Reply::Slow(here()).send(&self.keeper.runner);
+            }
+        }
+    }
+
+    /// Describes what the test has left behind, once it is clear that it is not just exiting.
+    fn leaks(&mut self) -> Option<String> {
+        let mut settling = Settling::new(self.keeper.run);
+        loop {
+            match settling.look() {
+                Err(leaks) => return Some(leaks),
+                Ok(pause) if self.sleep(Some(pause)) != Tree::Alive => return None,
+                Ok(_) => {}
+            }
+        }
+    }
+
+    /// Ends the tree, and tells how many processes would not end.
+    fn end_tree(&mut self) -> u32 {
+        let grace = self.keeper.run.scaled(GRACE);
+        // A handler that prints must not block on a full pipe.
+        let never_hurry = || {
+            self.drain();
+            false
+        };
+        reaper::end_descendants_unless(grace, KILL_BOUND, |_, _| {}, never_hurry).survivors
+    }
+
+    fn sleep(&mut self, limit: Option<Duration>) -> Tree {
+        let (exits, runner) = (self.keeper.exits.as_fd(), self.keeper.runner.as_fd());
+        let pipe = self.pipe.as_ref().map(|(reader, _)| reader.as_fd());
+        let [exited, unwanted, printed] = poll::readable([Some(exits), Some(runner), pipe], limit);
+        if printed {
+            self.read();
+        }
+        if exited {
+            self.keeper.exits.take();
+            let any_left = reaper::reap(|pid, status| {
+                if pid == self.pid {
+                    self.status.get_or_insert(status);
+                }
+            });
+            if !any_left {
+                return Tree::Empty;
+            }
+        }
+        if unwanted { Tree::Unwanted } else { Tree::Alive }
+    }
+
+    fn drain(&mut self) {
+        for _ in 0..LAST_READS {
+            let Some((reader, _)) = &self.pipe else { return };
+            match poll::readable([Some(reader.as_fd())], Some(Duration::ZERO)) {
+                [true] => self.read(),
+                [false] => return,
+            }
+        }
+    }
+
+    fn read(&mut self) {
+        if let Some((reader, _)) = &mut self.pipe
+            && let Ok(length) = reader.read(&mut self.keeper.buffer)
+        {
+            self.output.push(&self.keeper.buffer[..length]);
+        }
+    }
+}
+
+/// The test's processes, with what each is blocked on.
+fn here() -> String {
+    let tree = picture::tree(std::process::id());
+    tree.lines().map(|line| format!("  {line}")).collect::<Vec<_>>().join("\n")
+}
