@@ -3,6 +3,7 @@
 
 mod closed_terminal;
 mod early_pidfile;
+mod outside;
 mod self_reaping_child;
 mod unstopped_server;
 mod vanished_commit;
