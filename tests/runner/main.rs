@@ -1,1 +1,13 @@
-//! runner
+//! The runner, end to end: each test here runs a real target of `tests/specimens/runner`.
+
+mod adoption;
+mod ecosystem;
+mod endings;
+mod isolation;
+mod leaks;
+mod like_libtest;
+mod modes;
+mod shared_server;
+mod specimen;
+mod staging;
+mod timeouts;

@@ -1,0 +1,1 @@
+include!("sources/foreign.rs");

@@ -1,0 +1,3 @@
+// `harness = false` and `main!` are missing on purpose.
+#[steadfast::test]
+fn forgotten() {}

@@ -1,0 +1,7 @@
+steadfast::main!();
+
+#[test]
+fn built_in() {}
+
+#[steadfast::test]
+fn ours() {}

@@ -1,0 +1,3 @@
+#[tokio::test]
+#[ignore]
+async fn in_a_file() {}
