@@ -1,5 +1,13 @@
 //! Building a project and finding its tests.
 
+mod archive;
+mod cargo;
+mod environment;
+mod listing;
+mod project;
 mod suite;
 
+pub(crate) use cargo::CargoFlags;
+pub(crate) use listing::Filter;
+pub(crate) use project::{Project, git_commit};
 pub(crate) use suite::{Place, Protocol, Suite, Target};

@@ -5,7 +5,7 @@ use sha2::{Digest, Sha256};
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Suite {
     pub source: Source,
     /// The workspace, or the directory that a command runs in.
@@ -13,6 +13,8 @@ pub(crate) struct Suite {
     /// Where the report goes when no place is given.
     pub output_dir: PathBuf,
     pub targets: Vec<Target>,
+    /// Whether no test of the workspace was left out by a flag or a filter.
+    pub whole: bool,
     pub not_tried: Vec<NotTried>,
 }
 

@@ -71,3 +71,13 @@ pub(crate) enum Family {
     Leaks,
     Timing,
 }
+
+impl Provocation {
+    /// The other test that it brings into the run.
+    pub(crate) fn companion(&self) -> Option<&String> {
+        match self {
+            Provocation::After(test) | Provocation::Beside(test) => Some(test),
+            _ => None,
+        }
+    }
+}

@@ -3,7 +3,7 @@
 //! Users store these files, so every name here is a promise: add fields with a default, and never
 //! rename or remove one.
 
-use crate::provoke::{Family, Provocation};
+use crate::provoke::{Family, InterruptSignal, Provocation};
 use crate::race::Evidence;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -24,6 +24,9 @@ pub(crate) struct Report {
     pub seed: u64,
     /// The part of the suite that was hunted, unless it was all of it.
     pub shard: Option<Shard>,
+    /// Whether every test of the workspace was selected, before any sharding.
+    #[serde(default)]
+    pub whole_suite: bool,
     pub ending: Ending,
     pub seconds: f64,
     /// What a test must have been through to be called steady.
@@ -128,7 +131,7 @@ pub(crate) struct Test {
     pub tried: BTreeSet<Stage>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub not_tried: Vec<NotTried>,
-    /// What every run of it needs in order to pass at all, which one of its findings explains.
+    /// What every run of it needs in order to pass at all.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub needs: Vec<Provocation>,
     /// Each distinct way in which it failed, whether or not that was confirmed.
@@ -242,6 +245,8 @@ pub(crate) struct Rate {
 pub(crate) struct Recipe {
     pub with: Vec<Provocation>,
     pub without: Vec<Provocation>,
+    /// After how long a run with the trigger was taken for a hang.
+    pub limit_ms: u64,
 }
 
 impl Report {
@@ -322,4 +327,4 @@ macro_rules! display_as_stored {
     )*};
 }
 
-display_as_stored!(Family, Kind, Severity, Stage, TargetKind, Verdict);
+display_as_stored!(Family, InterruptSignal, Kind, Severity, Stage, TargetKind, Verdict);

@@ -43,7 +43,7 @@ impl Report {
 }
 
 /// The command that replays a finding from any directory in which this one was typed.
-pub(crate) fn replay_command(report: &Path, id: &str) -> String {
+fn replay_command(report: &Path, id: &str) -> String {
     let report = std::path::absolute(report).unwrap_or_else(|_| report.to_owned());
     let report = shell::word(&report.to_string_lossy());
     format!("{} replay {report} --finding {}", shell::this_program(), shell::word(id))

@@ -1,0 +1,103 @@
+//! A run to be made, and what came of it.
+
+use crate::discover::Place;
+use crate::keeper::{Census, Leftover};
+use crate::provoke::Provocation;
+use crate::report::Failure;
+use crate::trace::Trace;
+use std::time::Duration;
+
+/// How long a process gets to end after its test, before it is called a leak.
+const LINGER: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Debug)]
+pub(crate) struct Trial {
+    /// The test that the run is about.
+    pub subject: Place,
+    pub provocations: Vec<Provocation>,
+    /// The tests that `WholeBinary` leaves out.
+    pub skip: Vec<String>,
+    /// A run that takes longer is a hang.
+    pub limit: Duration,
+    /// For `Leftovers`.
+    pub linger: Duration,
+    /// For a traced run: see [`crate::trace::Plan`].
+    pub record: bool,
+    pub clocks: bool,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Outcome {
+    /// How the subject fared.
+    pub status: Status,
+    /// How the other tests of the run fared.
+    pub others: Vec<(String, Status)>,
+    /// The tests in the order in which they were reported, which on one thread is how they ran.
+    pub order: Vec<String>,
+    /// What the test binary was given.
+    pub arguments: Vec<String>,
+    pub took: Duration,
+    pub cpu: Duration,
+    pub hung: bool,
+    /// The process ended, or was ended, before it had reported on every test.
+    pub cut_short: bool,
+    pub leftovers: Vec<Leftover>,
+    pub census: Census,
+    pub trace: Option<Trace>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) enum Status {
+    Passed,
+    Failed(Failure),
+    /// The test ignored itself at run time.
+    Skipped,
+    /// The run says nothing about it: another test ended the process, the binary does not take
+    /// these arguments, or the tracer could not start.
+    #[default]
+    Unknown,
+}
+
+impl Trial {
+    pub(crate) fn new(subject: Place, provocations: Vec<Provocation>, limit: Duration) -> Trial {
+        let skip = Vec::new();
+        Trial { subject, provocations, skip, limit, linger: LINGER, record: false, clocks: false }
+    }
+
+    pub(crate) fn has(&self, provocation: &Provocation) -> bool {
+        self.provocations.contains(provocation)
+    }
+
+    /// What `pick` takes from the first provocation that it takes anything from.
+    pub(crate) fn find<T>(&self, pick: impl FnMut(&Provocation) -> Option<T>) -> Option<T> {
+        self.provocations.iter().find_map(pick)
+    }
+}
+
+impl Outcome {
+    pub(crate) fn failure(&self) -> Option<&Failure> {
+        self.status.failure()
+    }
+
+    pub(crate) fn failed(&self) -> bool {
+        self.failure().is_some()
+    }
+
+    pub(crate) fn passed(&self) -> bool {
+        self.status == Status::Passed
+    }
+
+    /// Why the run could not be traced, with the remedy.
+    pub(crate) fn trace_error(&self) -> Option<&str> {
+        self.trace.as_ref()?.error.as_deref()
+    }
+}
+
+impl Status {
+    pub(crate) fn failure(&self) -> Option<&Failure> {
+        match self {
+            Status::Failed(failure) => Some(failure),
+            _ => None,
+        }
+    }
+}

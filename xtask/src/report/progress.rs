@@ -1,0 +1,101 @@
+//! What shows while a hunt runs: a bar on a terminal, and plain lines in a log.
+
+use super::terminal::{self, inert};
+use super::{Finding, Stage, Test, count};
+use indicatif::{ProgressBar, ProgressStyle};
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+/// A log gets a line this often, so that CI does not take a long stage for a hang.
+const LINE_EVERY: Duration = Duration::from_secs(15);
+
+/// The bar is redrawn this often.
+const DRAW_EVERY: Duration = Duration::from_millis(100);
+
+/// The bar's length, in steps.
+const STEPS: f64 = 1000.0;
+
+pub(crate) struct Progress {
+    bar: ProgressBar,
+    start: Instant,
+    last_shown: Instant,
+    doing: String,
+    runs: usize,
+    /// Estimates of work, in the time of the tests themselves.
+    done: Duration,
+    ahead: Duration,
+}
+
+impl Progress {
+    pub(crate) fn new() -> Progress {
+        let style = ProgressStyle::with_template("{prefix:>12.cyan.bold} [{bar:24}] {wide_msg}");
+        let style = style.unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("=> ");
+        let (bar, start) = (ProgressBar::new(STEPS as u64).with_style(style), Instant::now());
+        let (done, ahead) = Default::default();
+        Progress { bar, start, last_shown: start, doing: String::new(), runs: 0, done, ahead }
+    }
+
+    /// `ahead` is the work of this stage and of those after it.
+    pub(crate) fn stage(&mut self, stage: Stage, tests: usize, round: u64, ahead: Duration) {
+        self.ahead = ahead;
+        self.doing = stage.to_string();
+        self.bar.set_prefix(self.doing.clone());
+        if round == 0 {
+            self.log(&format!("{}: {}", self.doing, count(tests, "test")));
+        }
+    }
+
+    pub(crate) fn advance(&mut self, work: Duration) {
+        self.done += work;
+        self.ahead = self.ahead.saturating_sub(work);
+    }
+
+    /// Counts a run. With no budget, the time left is estimated from the pace so far.
+    pub(crate) fn tick(&mut self, budget_left: Option<Duration>) {
+        self.runs += 1;
+        if self.last_shown.elapsed() < if self.bar.is_hidden() { LINE_EVERY } else { DRAW_EVERY } {
+            return;
+        }
+        self.last_shown = Instant::now();
+        let spent = self.start.elapsed().as_secs_f64();
+        let estimate = spent * self.ahead.as_secs_f64() / self.done.as_secs_f64().max(1e-3);
+        let (left, about) =
+            budget_left.map_or((estimate, "about "), |left| (left.as_secs_f64(), ""));
+        let time = humantime::format_duration(Duration::from_secs(left.ceil() as u64));
+        let state = format!("{}, {about}{time} left", count(self.runs, "run"));
+        self.log(&format!("{}: {state}", self.doing));
+        self.bar.set_position((STEPS * spent / (spent + left)) as u64);
+        self.bar.set_message(state);
+    }
+
+    pub(crate) fn found(&self, test: &Test, finding: &Finding) {
+        let (label, trigger) = (terminal::label(finding), inert(&finding.trigger));
+        self.show(&format!("{label} {}: {trigger}", terminal::name(test)));
+    }
+
+    pub(crate) fn broken(&self, test: &Test) {
+        self.show(&format!(
+            "{} {}: it always fails",
+            terminal::broken_label(test),
+            terminal::name(test)
+        ));
+    }
+
+    pub(crate) fn finish(&self) {
+        self.bar.finish_and_clear();
+    }
+
+    fn show(&self, line: &str) {
+        self.bar.suspend(|| terminal::print(&format!("{line}\n")));
+    }
+
+    fn log(&self, line: &str) {
+        if self.bar.is_hidden() {
+            let _ = writeln!(
+                std::io::stderr(),
+                "[{:6.1} s] {line}",
+                self.start.elapsed().as_secs_f64()
+            );
+        }
+    }
+}
