@@ -103,7 +103,7 @@ impl Machine {
             return None;
         }
         let sandbox = Sandbox::new();
-        let decoy = sandbox.repo("decoy");
+        let decoy = sandbox.pass_env("STEADFAST_TIMEOUT_SCALE").repo("decoy");
         decoy.write("work.txt", "somebody's").commit("real work");
         decoy.git(["config", "--global", "gc.pruneExpire", "now"]);
         decoy.git(["config", "--global", "gc.reflogExpire", "now"]);
