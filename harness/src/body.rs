@@ -21,7 +21,7 @@ pub(crate) fn run(target: &Target, test: &Test) -> Verdict {
     // A sandbox is kept when a panic drops it, but not for a skip or an expected panic.
     let judged = steadfast_fixtures::unless_expected(|| {
         let mut code = ExitCode::FAILURE;
-        let call = || snapshots::run(target, test.name(), &mut || code = (test.body)());
+        let call = || snapshots::run(target, test, &mut || code = (test.body)());
         match judge(test, catch_unwind(AssertUnwindSafe(call)).map(|()| code)) {
             failure @ Verdict::Failed(_) => Err(failure),
             other => Ok(other),

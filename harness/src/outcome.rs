@@ -1,5 +1,6 @@
 //! How a test went.
 
+use std::borrow::Cow;
 use std::process::ExitStatus;
 use std::time::Duration;
 
@@ -13,11 +14,11 @@ pub(crate) enum Verdict {
 }
 
 impl Verdict {
-    pub(crate) fn encode(&self) -> Vec<u8> {
+    pub(crate) fn encode(&self) -> Cow<'static, [u8]> {
         match self {
-            Self::Passed => vec![b'P'],
-            Self::Failed(note) => [b"F", note.as_bytes()].concat(),
-            Self::Ignored(reason) => [b"I", reason.as_bytes()].concat(),
+            Self::Passed => Cow::Borrowed(b"P"),
+            Self::Failed(note) => [b"F", note.as_bytes()].concat().into(),
+            Self::Ignored(reason) => [b"I", reason.as_bytes()].concat().into(),
         }
     }
 

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use crate::registry::Target;
+use crate::registry::{Target, Test};
 
 /// Present when the target uses insta.
 #[doc(hidden)]
@@ -18,14 +18,14 @@ pub struct Insta {
     pub with_suffix: fn(String, &mut dyn FnMut()),
 }
 
-/// Runs the test called `name`, with snapshots of its own if it is one case of several.
-pub(crate) fn run(target: &Target, name: &str, test: &mut dyn FnMut()) {
+/// Runs a test's `body`, with snapshots of its own if it is one case of several.
+pub(crate) fn run(target: &Target, test: &Test, body: &mut dyn FnMut()) {
     if let Some(insta) = &target.insta
-        && let Some(case) = insta.tables.iter().find_map(|table| name.strip_prefix(table))
+        && let Some(case) = insta.tables.iter().find_map(|table| test.name().strip_prefix(table))
     {
-        return (insta.with_suffix)(case.replace("::", "__"), test);
+        return (insta.with_suffix)(case.replace("::", "__"), body);
     }
-    test();
+    body();
 }
 
 /// Variables for the tests' processes, where the user has not set them.

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use steadfast_fixtures::picture;
 use steadfast_sys::fork::{self, Alone, Mailbox, Signals};
-use steadfast_sys::{poll, reaper, signal};
+use steadfast_sys::{poll, reaper};
 
 use super::leaks::Settling;
 use super::wire::{self, Reply};
@@ -49,43 +49,32 @@ pub(super) fn serve(
         let test = run.schedule.tests[index];
         // The fork is made on a thread that bears the test's name, so the test gets libtest's
         // thread name and stack and its own hash seeds, and is still its process's only thread.
-        keeper = alone.on_thread(test.name().into(), |alone| keeper.keep(alone, test))?;
+        alone.on_thread(test.name().into(), |alone| keeper.keep(alone, test))?;
     }
     Ok(())
 }
 
 impl Keeper {
-    fn keep(mut self, alone: &mut Alone, test: &Test) -> Self {
-        let start = Instant::now();
-        let captures = !self.run.arguments.no_capture;
-        let forked = captures.then(io::pipe).transpose().and_then(|pipe| Ok((alone.fork()?, pipe)));
-        let outcome = match forked {
-            Err(error) => cannot_start(&error),
-            Ok((None, pipe)) => self.be_the_test(test, pipe),
-            Ok((Some(pid), pipe)) => {
-                let output = Capture::default();
-                Watch { keeper: &mut self, pid, start, pipe, output, status: None }.outcome(test)
-            }
-        };
-        let _ = Reply::Done(outcome).send(&self.runner);
-        self
+    fn keep(&mut self, alone: &mut Alone, test: &'static Test) {
+        let outcome = self.start(alone, test).map(|watch| watch.outcome(test));
+        let _ = Reply::Done(outcome.unwrap_or_else(|error| cannot_start(&error))).send(&self.runner);
     }
 
-    fn be_the_test(self, test: &Test, pipe: Option<(PipeReader, PipeWriter)>) -> ! {
-        drop((self.runner, self.exits));
-        let redirected = pipe.map(|(_, writer)| fork::redirect_output(writer.as_fd()));
-        signal::unblock_all();
-        let me = std::process::id();
-        let verdict = match redirected {
-            Some(Err(error)) => cannot_start(&error).verdict,
-            _ => body::run(self.run.target, test),
-        };
-        // A fork that the test made may return here too, and has no say.
-        if std::process::id() == me {
-            self.mailbox.put(&verdict.encode());
-        }
-        // Exit handlers flush the output and write the coverage counts.
-        std::process::exit(0)
+    fn start(&mut self, alone: &mut Alone, test: &'static Test) -> io::Result<Watch<'_>> {
+        let start = Instant::now();
+        let pipe = (!self.run.arguments.no_capture).then(io::pipe).transpose()?;
+        let (reader, writer) = pipe.as_ref().map(|ends| (ends.0.as_fd(), ends.1.as_fd())).unzip();
+        let hidden = [reader, Some(self.runner.as_fd()), Some(self.exits.as_fd())];
+        let (target, mailbox) = (self.run.target, self.mailbox);
+        let pid = alone.start(writer, hidden, move || {
+            let me = std::process::id();
+            let verdict = body::run(target, test);
+            // A fork that the test made may return here too, and has no say.
+            if std::process::id() == me {
+                mailbox.put(&verdict.encode());
+            }
+        })?;
+        Ok(Watch { keeper: self, pid, start, pipe, output: Capture::default(), status: None })
     }
 }
 
