@@ -30,10 +30,7 @@ fn main() {
 "#;
 
 fn main() {
-    // `cargo test --all-targets` runs this too, and should not wait for it.
-    if !std::env::args().any(|argument| argument == "--bench") {
-        return;
-    }
+    steadfast_tests::bench::only_under_cargo_bench();
     let stage = stage();
     let binaries = stage.build();
     let jobs = std::thread::available_parallelism().unwrap().to_string();

@@ -2,6 +2,14 @@
 
 use std::time::{Duration, Instant};
 
+/// Ends the process unless `cargo bench` started it: `cargo test --all-targets` runs benchmarks too.
+/// The first line of each benchmark's `main`.
+pub fn only_under_cargo_bench() {
+    if !std::env::args().any(|argument| argument == "--bench") {
+        std::process::exit(0);
+    }
+}
+
 /// How long `work` takes.
 pub fn time<T>(work: impl FnOnce() -> T) -> Duration {
     let start = Instant::now();
@@ -16,6 +24,7 @@ pub fn medians<const N: usize>(
     rounds: usize,
     mut contenders: [&mut dyn FnMut() -> Duration; N],
 ) -> [Duration; N] {
+    only_under_cargo_bench();
     let mut samples = [const { Vec::new() }; N];
     for _ in 0..=rounds {
         for (measure, taken) in contenders.iter_mut().zip(&mut samples) {

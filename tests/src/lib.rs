@@ -1,3 +1,7 @@
 //! Helpers that the end-to-end tests and the benchmarks share.
 
 pub mod bench;
+pub mod tools;
+
+#[cfg(doctest)]
+include!(concat!(env!("OUT_DIR"), "/pages.rs"));
