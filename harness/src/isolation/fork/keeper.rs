@@ -57,7 +57,8 @@ pub(super) fn serve(
 impl Keeper {
     fn keep(&mut self, alone: &mut Alone, test: &'static Test) {
         let outcome = self.start(alone, test).map(|watch| watch.outcome(test));
-        let _ = Reply::Done(outcome.unwrap_or_else(|error| cannot_start(&error))).send(&self.runner);
+        let _ =
+            Reply::Done(outcome.unwrap_or_else(|error| cannot_start(&error))).send(&self.runner);
     }
 
     fn start(&mut self, alone: &mut Alone, test: &'static Test) -> io::Result<Watch<'_>> {
