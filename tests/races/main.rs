@@ -1,1 +1,7 @@
-//! races
+//! The search for races, on planted bugs, and the tracer's promise to change nothing else.
+
+mod families;
+mod limits;
+mod replay;
+mod support;
+mod transparency;

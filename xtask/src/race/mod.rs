@@ -1,16 +1,26 @@
 //! Finds races by pausing one task at one system call.
-#![allow(dead_code, unused_imports)]
+//!
+//! ```text
+//! record ── rank, company ── queue ── search ── investigate ── classify, explain ── evidence
+//! ```
+//!
+//! Only `record`, `search` and `investigate` make runs. The rest are functions of recordings.
 
+mod advice;
 mod classify;
 mod company;
 mod evidence;
 mod explain;
+mod investigate;
+mod queue;
 mod rank;
+mod record;
+mod rig;
 mod run;
+mod search;
+mod setup;
 mod source;
 mod words;
 
 pub(crate) use evidence::{Event, Evidence, Lane, Mark, Nature, Source};
-
-#[derive(Default)]
-pub(crate) struct Search;
+pub(crate) use search::Search;

@@ -5,6 +5,8 @@ use std::collections::HashMap;
 
 /// A longer timer guards against a hang, and no pause is meant to outlast it.
 const LONGEST_TIMER_US: u64 = 5_000_000;
+/// Keeps ranking linear when thousands of steps are on one file.
+const MOST_OTHERS: usize = 64;
 /// The kernel keeps this many bytes of a thread's name.
 const NAME_BYTES: usize = 15;
 
@@ -18,6 +20,9 @@ pub(super) struct Run<'a> {
     by_task: HashMap<usize, Vec<&'a Step>>,
     by_object: HashMap<&'a Object, Vec<&'a Step>>,
     timers: Vec<&'a Step>,
+    first_spawn: u64,
+    /// When the two longest-lived tasks were last seen.
+    last_steps: Vec<(u64, usize)>,
 }
 
 pub(super) fn is_named_after(thread: &str, test: &str) -> bool {
@@ -59,7 +64,16 @@ impl<'a> Run<'a> {
         let is_timer =
             |step: &&Step| step.timer.is_some_and(|us| (1..=LONGEST_TIMER_US).contains(&us));
         let timers = steps.iter().copied().filter(is_timer).collect();
-        Run { recording, test, thread, steps, by_task, by_object, timers }
+        let spawn = steps.iter().find(|step| step.act() == Act::Spawn);
+        let first_spawn = spawn.map_or(u64::MAX, |spawn| spawn.began);
+        let last_seen = |step: &&Step| match step.ended {
+            None if step.act() != Act::Exit => (u64::MAX, step.task),
+            _ => (step.end(), step.task),
+        };
+        let mut last_steps: Vec<_> = by_task.values().filter_map(|steps| steps.last()).map(last_seen).collect();
+        last_steps.sort_unstable_by(|a, b| b.cmp(a));
+        last_steps.truncate(2);
+        Run { recording, test, thread, steps, by_task, by_object, timers, first_spawn, last_steps }
     }
 
     pub(super) fn of_task(&self, task: usize) -> &[&'a Step] {
@@ -108,15 +122,23 @@ impl<'a> Run<'a> {
         let directory = file.and_then(|file| file.id.rsplit_once('/'));
         let directory = directory.map(|(id, _)| Object { kind: Kind::File, id: id.into() });
         let on_directory = directory.and_then(|directory| self.by_object.get(&directory));
-        // Whoever removes a directory lists it first, and that is no look at what is in it.
-        let looks = |other: &&Step| {
-            (other.act() == Act::Read || other.syscall == "inotify_add_watch")
-                && self.after(other).next().is_none_or(|next| !matches!(next.act(), Act::Remove))
-                && self.before(other).next().is_none_or(|last| !matches!(last.act(), Act::Remove))
+        let lists = |other: &&Step| other.act() == Act::Read || other.syscall == "inotify_add_watch";
+        let listings = on_directory.into_iter().flatten().copied().filter(lists);
+        // Whoever removes a tree looks at all of it first, and cares for none of it.
+        let cleans_up = |other: &Step| {
+            let mut near = self.before(other).take(1).chain(self.after(other).take(3));
+            other.object.as_ref().is_some_and(|object| object.kind == Kind::File)
+                && (other.syscall == "getdents64" || self.after(other).take(1).any(|next| next.syscall == "getdents64"))
+                && near.any(|near| near.act() == Act::Remove)
         };
-        let listings = on_directory.into_iter().flatten().copied().filter(looks);
-        let all = self.on_same_object(step).chain(listings);
-        all.filter(|other| other.task != step.task && !self.is_launching(other.task)).collect()
+        let all = self.on_same_object(step).chain(listings).filter(|other| other.task != step.task);
+        all.filter(|other| !self.is_launching(other.task) && !cleans_up(other)).take(MOST_OTHERS).collect()
+    }
+
+    /// From the test's first spawn until all but one of its tasks have taken their last step.
+    pub(super) fn has_company(&self, step: &Step) -> bool {
+        self.first_spawn <= step.began
+            && self.last_steps.iter().any(|&(at, task)| task != step.task && at >= step.began)
     }
 
     /// Other tasks' timers that run during the step or begin soon after it.

@@ -142,22 +142,24 @@ impl Run<'_> {
 
     /// Between which two calls a site is.
     fn moment(&self, step: &Step, side: Side) -> String {
-        // Far enough to see past a shell's redirections.
-        const NEAR: usize = 8;
-        let telling = |other: &&Step| match other.act() {
+        // Far enough to see past a shell's start and its redirections.
+        const NEAR: usize = 16;
+        let is_telling = |other: &&Step| match other.act() {
             Act::Close => other.object != step.object && !other.call.target.starts_with('<'),
             Act::Clock => step.act() == Act::Clock,
-            _ => is_notable(other),
+            Act::Trap => self.on_same_object(other).any(|kill| kill.act() == Act::Kill),
+            // How a parent learns that its child has made its exec.
+            Act::Read => other.result() != Some(0),
+            _ => is_notable(other) && other.call.target != target::DIRECTORY,
         };
+        let (mut before, mut after) = (self.before(step), self.after(step));
+        let last = before.clone().take(NEAR).find(is_telling).or_else(|| before.next());
+        let next = after.clone().take(NEAR).find(is_telling).or_else(|| after.next());
+        let is_plumbing = matches!(step.act(), Act::Dup | Act::Close) && step.call.target == target::PIPE;
         let (earlier, later) = match side {
-            Side::Before => {
-                let mut before = self.before(step);
-                (before.clone().take(NEAR).find(telling).or_else(|| before.next()), Some(step))
-            }
-            Side::After => {
-                let mut after = self.after(step);
-                (Some(step), after.clone().take(NEAR).find(telling).or_else(|| after.next()))
-            }
+            Side::Before => (last, Some(step)),
+            Side::After if is_plumbing && last.is_some_and(|last| last.act() == Act::Create) => (last, next),
+            Side::After => (Some(step), next),
         };
         let earlier = earlier.map(|step| format!("after it {}", with_call(step)));
         let later = later.map(|step| format!("before it {}", with_call(step)));

@@ -1,5 +1,4 @@
 //! The tracer: runs a command under ptrace, records its system calls and holds tasks at them.
-#![allow(dead_code, unused_imports)]
 
 mod decode;
 mod follow;

@@ -75,6 +75,28 @@ fn pester(name: &str) {
     println!("{}", line(&mut child));
 }
 
+/// Makes ptrace fail with EPERM here and in all descendants, as a container's profile does.
+fn deny_ptrace() {
+    #[repr(C)]
+    struct Op(u16, u8, u8, u32);
+    #[repr(C)]
+    struct Program(u16, *const Op);
+    unsafe extern "C" {
+        fn prctl(option: i32, ...) -> i32;
+    }
+    const NO_NEW_PRIVS: i32 = 38;
+    const SET_SECCOMP: i32 = 22;
+    let ptrace = if cfg!(target_arch = "x86_64") { 101 } else { 117 };
+    let (load_number, if_ptrace) = (Op(0x20, 0, 0, 0), Op(0x15, 0, 1, ptrace));
+    let (fail, allow) = (Op(6, 0, 0, 0x0005_0001), Op(6, 0, 0, 0x7fff_0000));
+    let filter = [load_number, if_ptrace, fail, allow];
+    // SAFETY: the program describes `filter`, which outlives the calls.
+    unsafe {
+        assert_eq!(prctl(NO_NEW_PRIVS, 1_u64, 0_u64, 0_u64, 0_u64), 0);
+        assert_eq!(prctl(SET_SECCOMP, 2_u64, &Program(4, filter.as_ptr())), 0);
+    }
+}
+
 fn main() {
     match env::args().nth(1).unwrap_or_default().as_str() {
         "signals" => {
@@ -135,6 +157,10 @@ fn main() {
             child.wait().unwrap();
         }
 
+        "without ptrace" => {
+            deny_ptrace();
+            panic!("{}", Command::new(env::args().nth(2).unwrap()).args(env::args().skip(3)).exec());
+        }
         "wait for ever" => {
             signal(SIGUSR1, count);
             wait_in_epoll(-1);

@@ -1,0 +1,73 @@
+//! A paused run, as the search passes it around.
+
+use super::company::Scene;
+use crate::hunt::CaseId;
+use crate::provoke::Provocation;
+use crate::trace::{Pause, Place, Until};
+
+#[derive(Clone, Debug)]
+pub(super) struct Setup {
+    /// The test whose result counts.
+    pub case: CaseId,
+    /// The first is the one that matters; any others set the scene for it.
+    pub pauses: Vec<Pause>,
+    /// The tests that run in one process, `case` among them. Empty if it runs alone.
+    pub company: Vec<CaseId>,
+}
+
+impl Setup {
+    /// `cases` are the tests that the scene's numbers stand for.
+    pub(super) fn of_scene(scene: &Scene, cases: &[CaseId], case: CaseId) -> Setup {
+        let company = scene.tests().into_iter().map(|test| cases[test]).collect();
+        Setup { case, pauses: scene.pauses(), company }
+    }
+
+    pub(super) fn others(&self) -> impl Iterator<Item = CaseId> {
+        self.company.iter().copied().filter(|&other| other != self.case)
+    }
+
+    pub(super) fn millis(&self) -> u64 {
+        self.pauses[0].millis
+    }
+
+    pub(super) fn with_millis(&self, millis: u64) -> Setup {
+        let mut setup = self.clone();
+        setup.pauses[0].millis = millis;
+        setup
+    }
+
+    /// About how long its pauses hold the run up. Those that set the scene overlap the first.
+    pub(super) fn delay_millis(&self) -> u64 {
+        let length = |pause: &Pause| match pause.place {
+            Place::EverySite(_) if pause.millis > 0 => crate::trace::EVERY_SITE_MILLIS + pause.millis,
+            _ => pause.millis,
+        };
+        self.pauses.iter().map(length).sum()
+    }
+
+    /// The run that must pass. For a test alone that is the same tracing with no delay. For a test
+    /// in company it is the same delay with no company, or the other test would be blamed for it.
+    pub(super) fn control(&self) -> Setup {
+        let Some(position) = self.company.iter().position(|&test| test == self.case) else {
+            return Setup { pauses: self.pauses.iter().map(Pause::control).collect(), ..self.clone() };
+        };
+        let own = |pause: &Pause| {
+            let mut pause = pause.clone();
+            let Place::Site(site) = &mut pause.place else { return None };
+            (site.call.actor.origin as usize == position + 1).then_some(())?;
+            site.call.actor.origin = 1;
+            let has_begun = site.call.act != crate::trace::Act::Start;
+            (pause.millis, pause.until) = (if has_begun { self.millis() } else { 0 }, Until::Elapsed);
+            Some(pause)
+        };
+        Setup { case: self.case, pauses: self.pauses.iter().filter_map(own).collect(), company: Vec::new() }
+    }
+
+    pub(super) fn provocations<'a>(&self, name: impl Fn(CaseId) -> &'a str) -> Vec<Provocation> {
+        let beside = self.others().map(|other| Provocation::Beside(name(other).into()));
+        let threads = (!self.company.is_empty()).then_some(Provocation::Threads(self.company.len() as u32));
+        let pauses = self.pauses.iter().cloned().map(Provocation::Pause);
+        let traced = self.pauses.is_empty().then_some(Provocation::Traced);
+        pauses.chain(beside).chain(threads).chain(traced).collect()
+    }
+}
