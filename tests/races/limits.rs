@@ -38,7 +38,8 @@ fn a_killed_hunt_leaves_nothing_running_or_stopped() {
     let mut command = hunt_command(&sandbox, &specimen(), &arguments);
     let hunt = sandbox.spawn(command.env("LINGERING", lingering.path()));
     let pids = lingering.wait();
-    let tree: Vec<Member> = pids.split(' ').filter_map(|pid| Member::of(pid.parse().unwrap())).collect();
+    let tree: Vec<Member> =
+        pids.split(' ').filter_map(|pid| Member::of(pid.parse().unwrap())).collect();
     assert_eq!(tree.len(), 3);
 
     hunt.signal(Signal::KILL);

@@ -52,8 +52,14 @@ pub(crate) fn hunted(sandbox: &Sandbox, command: &mut Command) -> Hunted {
 }
 
 /// Pauses the planted tests whose names have `filter` in them.
-pub(crate) fn hunt_planted(sandbox: &Sandbox, project: &Path, filter: &str, flags: &[&str]) -> Hunted {
-    let mut command = hunt_command(sandbox, project, &["--only", "timing", "--test", "planted", filter]);
+pub(crate) fn hunt_planted(
+    sandbox: &Sandbox,
+    project: &Path,
+    filter: &str,
+    flags: &[&str],
+) -> Hunted {
+    let mut command =
+        hunt_command(sandbox, project, &["--only", "timing", "--test", "planted", filter]);
     hunted(sandbox, command.args(flags))
 }
 
@@ -66,7 +72,8 @@ impl Hunted {
     /// The one race of the test. On a busy machine a planted bug may also fail by chance.
     pub(crate) fn race(&self, name: &str) -> &Value {
         let findings = self.test(name)["findings"].as_array().unwrap();
-        match findings.iter().filter(|finding| finding["kind"] == "timing").collect::<Vec<_>>()[..] {
+        match findings.iter().filter(|finding| finding["kind"] == "timing").collect::<Vec<_>>()[..]
+        {
             [race] => race,
             _ => panic!("{name} should have one race:\n{}", self.printed),
         }
@@ -90,9 +97,11 @@ pub(crate) fn assert_has(text: &Value, part: &str) {
 /// Builds the specimen, and gives the path of its probe.
 pub(crate) fn probe(sandbox: &Sandbox) -> String {
     let mut cargo = sandbox.command(env!("CARGO"));
-    let (code, printed) = finish(cargo.args(["test", "--no-run", "--message-format=json"]).current_dir(specimen()));
+    let (code, printed) =
+        finish(cargo.args(["test", "--no-run", "--message-format=json"]).current_dir(specimen()));
     assert_eq!(code, Some(0), "{printed}");
     let mut messages = printed.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-    let built = messages.find(|message| message["target"]["name"] == "probe" && message["executable"].is_string());
+    let built = messages
+        .find(|message| message["target"]["name"] == "probe" && message["executable"].is_string());
     built.unwrap()["executable"].as_str().unwrap().into()
 }

@@ -29,7 +29,11 @@ fn alone(call: &Call) -> Call {
 
 impl<'a> Failed<'a> {
     /// `passed` is a recording of the failing test with no pause.
-    pub(super) fn new(recording: &'a Recording, tests: &'a [String], passed: &'a Recording) -> Option<Failed<'a>> {
+    pub(super) fn new(
+        recording: &'a Recording,
+        tests: &'a [String],
+        passed: &'a Recording,
+    ) -> Option<Failed<'a>> {
         let hold = recording.holds.iter().find(|hold| hold.pause == 0)?;
         let usual = passed.steps.iter().map(|step| (alone(&step.call), step)).collect();
         Some(Failed { recording, hold, step: recording.steps.get(hold.step)?, tests, usual })
@@ -51,14 +55,17 @@ impl<'a> Failed<'a> {
 
     /// Whether the task is a test's, and not the harness's.
     fn is_tested(&self, task: usize) -> bool {
-        let mut lineage = std::iter::successors(Some(task), |&task| self.recording.tasks[task].parent);
+        let mut lineage =
+            std::iter::successors(Some(task), |&task| self.recording.tasks[task].parent);
         lineage.any(|task| self.test_of(task).is_some())
     }
 
     fn others(&self) -> Vec<&'a Step> {
         let has_harness = self.is_tested(self.step.task);
         let tasks = 0..self.recording.tasks.len();
-        let shown: Vec<bool> = tasks.map(|task| task != self.step.task && (!has_harness || self.is_tested(task))).collect();
+        let shown: Vec<bool> = tasks
+            .map(|task| task != self.step.task && (!has_harness || self.is_tested(task)))
+            .collect();
         self.recording.steps.iter().filter(|step| shown[step.task]).collect()
     }
 
@@ -72,7 +79,8 @@ impl<'a> Failed<'a> {
     fn own(&self) -> (Vec<&'a Step>, Vec<&'a Step>) {
         let cut = self.hold.step + usize::from(self.hold.side == Side::After);
         let (before, after) = self.recording.steps.split_at(cut);
-        let own = |steps: &'a [Step]| steps.iter().filter(|step| step.task == self.step.task).collect();
+        let own =
+            |steps: &'a [Step]| steps.iter().filter(|step| step.task == self.step.task).collect();
         (own(before), own(after))
     }
 
@@ -94,26 +102,37 @@ impl<'a> Failed<'a> {
     /// changed.
     pub(super) fn early_look(&self) -> Option<&'a Step> {
         let (before, _) = self.own();
-        let changed: Vec<_> = before.iter().rev().filter(|step| step.act().changes_something()).take(STEPS_AROUND).collect();
+        let changed: Vec<_> = before
+            .iter()
+            .rev()
+            .filter(|step| step.act().changes_something())
+            .take(STEPS_AROUND)
+            .collect();
         self.meanwhile().into_iter().find(|step| {
             !matches!(step.act(), Act::Close | Act::Remove | Act::Dup)
                 && step.object.is_some()
                 && !step.failed()
-                && changed.iter().any(|change| change.act() != Act::Close && change.object == step.object)
+                && changed
+                    .iter()
+                    .any(|change| change.act() != Act::Close && change.object == step.object)
         })
     }
 
     /// A wait that ran out, and that does not in a passing run.
     pub(super) fn expired(&self) -> Option<&'a Step> {
         let is_new = |step: &&Step| {
-            words::timed_out(step) && self.usual.get(&alone(&step.call)).is_none_or(|usual| !words::timed_out(usual))
+            words::timed_out(step)
+                && self.usual.get(&alone(&step.call)).is_none_or(|usual| !words::timed_out(usual))
         };
         self.meanwhile().into_iter().find(is_new)
     }
 
     /// A sleep that ended during the pause.
     pub(super) fn slept(&self) -> Option<&'a Step> {
-        let sleeps = self.meanwhile().into_iter().filter(|step| step.act() == Act::Sleep && step.end() <= self.hold.ended);
+        let sleeps = self
+            .meanwhile()
+            .into_iter()
+            .filter(|step| step.act() == Act::Sleep && step.end() <= self.hold.ended);
         sleeps.max_by_key(|step| step.timer)
     }
 
@@ -126,10 +145,20 @@ impl<'a> Failed<'a> {
         let candidates = || meanwhile.iter().chain(after.iter().take(STEPS_PER_LANE)).copied();
         // A poll that fails and is tried again is only waiting.
         let is_retried = |step: &Step| {
-            let again = |other: &Step| other.task == step.task && other.act() == step.act() && other.object == step.object;
-            step.failed() && self.recording.steps.iter().any(|other| other.began > step.began && again(other) && !other.failed())
+            let again = |other: &Step| {
+                other.task == step.task && other.act() == step.act() && other.object == step.object
+            };
+            step.failed()
+                && self
+                    .recording
+                    .steps
+                    .iter()
+                    .any(|other| other.began > step.began && again(other) && !other.failed())
         };
-        let is_telling = |step: &&Step| step.act() == Act::Kill || step.object.as_ref().is_some_and(|o| o.id.starts_with("/proc/"));
+        let is_telling = |step: &&Step| {
+            step.act() == Act::Kill
+                || step.object.as_ref().is_some_and(|o| o.id.starts_with("/proc/"))
+        };
         (candidates().find(|step| self.is_unusual(step) && !is_retried(step)))
             .or_else(|| meanwhile.iter().copied().find(is_telling))
             .or_else(|| self.early_look())
@@ -142,10 +171,14 @@ impl<'a> Failed<'a> {
         let exit = || self.meanwhile().into_iter().find(|step| step.act() == Act::Exit);
         let deed = |step: &Step| format!("{} {}", self.who(step.task), words::outcome(step));
         match (wrong, wrong.filter(|step| step.task != self.step.task).or_else(exit)) {
-            (Some(own), Some(other)) if own.task != other.task => Some(format!("Meanwhile {}. Then {}.", deed(other), deed(own))),
+            (Some(own), Some(other)) if own.task != other.task => {
+                Some(format!("Meanwhile {}. Then {}.", deed(other), deed(own)))
+            }
             (_, Some(other)) => Some(format!("Meanwhile {}.", deed(other))),
             (Some(own), None) => Some(format!("Afterwards {}.", deed(own))),
-            (None, None) => self.slept().map(|sleep| format!("Meanwhile {}, and goes on.", deed(sleep))),
+            (None, None) => {
+                self.slept().map(|sleep| format!("Meanwhile {}, and goes on.", deed(sleep)))
+            }
         }
     }
 
@@ -154,7 +187,9 @@ impl<'a> Failed<'a> {
         let is_wrong = |step: &Step| wrong.is_some_and(|wrong| std::ptr::eq(wrong, step));
         let is_shown = |step: &&Step| {
             let is_plumbing = step.act() == Act::Close && step.call.target == target::PIPE;
-            is_wrong(step) || std::ptr::eq(*step, self.step) || (words::is_notable(step) && !is_plumbing)
+            is_wrong(step)
+                || std::ptr::eq(*step, self.step)
+                || (words::is_notable(step) && !is_plumbing)
         };
         let event = |step: &Step, began: u64| Event {
             at_us: began as i64 - self.hold.began as i64,
@@ -164,11 +199,26 @@ impl<'a> Failed<'a> {
         };
 
         let (before, after) = self.own();
-        let mut events: Vec<Event> = before.into_iter().rev().filter(is_shown).take(STEPS_AROUND).map(|step| event(step, step.began)).collect();
+        let mut events: Vec<Event> = before
+            .into_iter()
+            .rev()
+            .filter(is_shown)
+            .take(STEPS_AROUND)
+            .map(|step| event(step, step.began))
+            .collect();
         events.reverse();
         let length_us = self.hold.ended - self.hold.began;
-        events.push(Event { at_us: 0, length_us, text: format!("paused {} ms", length_us / 1000), mark: Mark::Pause });
-        let after = after.into_iter().filter(is_shown).enumerate().filter(|(n, step)| *n < STEPS_AROUND || is_wrong(step));
+        events.push(Event {
+            at_us: 0,
+            length_us,
+            text: format!("paused {} ms", length_us / 1000),
+            mark: Mark::Pause,
+        });
+        let after = after
+            .into_iter()
+            .filter(is_shown)
+            .enumerate()
+            .filter(|(n, step)| *n < STEPS_AROUND || is_wrong(step));
         events.extend(after.map(|(_, step)| event(step, step.began.max(self.hold.ended))));
         let mut lanes = vec![Lane { name: self.who(self.step.task), events }];
 
@@ -176,18 +226,31 @@ impl<'a> Failed<'a> {
         let mut tasks: Vec<usize> = Vec::new();
         for step in wrong.iter().chain(&meanwhile) {
             let task = &self.recording.tasks[step.task];
-            if step.task != self.step.task && !tasks.contains(&step.task) && (!task.forked || is_wrong(step)) {
+            if step.task != self.step.task
+                && !tasks.contains(&step.task)
+                && (!task.forked || is_wrong(step))
+            {
                 tasks.push(step.task);
             }
         }
         for &task in tasks.iter().take(OTHER_LANES) {
-            let steps: Vec<&Step> = meanwhile.iter().copied().filter(|step| step.task == task).collect();
+            let steps: Vec<&Step> =
+                meanwhile.iter().copied().filter(|step| step.task == task).collect();
             // What follows the wrong step is only the test's way out.
             let end = steps.iter().position(|step| is_wrong(step)).map_or(steps.len(), |at| at + 1);
             let steps = &steps[end.saturating_sub(STEPS_PER_LANE)..end];
             // A blocking call has its effect when it returns.
-            let at = |step: &Step| if step.act() == Act::Sleep || step.ended.is_none() { step.began } else { step.end() };
-            lanes.push(Lane { name: self.who(task), events: steps.iter().map(|step| event(step, at(step))).collect() });
+            let at = |step: &Step| {
+                if step.act() == Act::Sleep || step.ended.is_none() {
+                    step.began
+                } else {
+                    step.end()
+                }
+            };
+            lanes.push(Lane {
+                name: self.who(task),
+                events: steps.iter().map(|step| event(step, at(step))).collect(),
+            });
         }
         lanes
     }

@@ -41,7 +41,11 @@ impl Job {
 
 /// The runs that are not in `tried`, and now are. Each of a test's runs counts for less than the one
 /// before, so that a test with thousands of sites does not starve the rest.
-pub(super) fn jobs(hunt: &Hunt, recordings: &BTreeMap<CaseId, Recording>, tried: &mut HashSet<Key>) -> Vec<Job> {
+pub(super) fn jobs(
+    hunt: &Hunt,
+    recordings: &BTreeMap<CaseId, Recording>,
+    tried: &mut HashSet<Key>,
+) -> Vec<Job> {
     let (mut queue, mut taken) = (Vec::new(), HashMap::<_, usize>::new());
     let mut offer = |job: Job| {
         let count = taken.entry((job.setup.case, job.scene.is_some())).or_default();
@@ -61,7 +65,11 @@ pub(super) fn jobs(hunt: &Hunt, recordings: &BTreeMap<CaseId, Recording>, tried:
         for &case in &cases {
             let run = Run::new(&recordings[&case], &hunt.test(case).name);
             for rank::Experiment { promise, pauses } in rank::experiments(&run) {
-                offer(Job { setup: Setup { case, pauses, company: Vec::new() }, promise, scene: None });
+                offer(Job {
+                    setup: Setup { case, pauses, company: Vec::new() },
+                    promise,
+                    scene: None,
+                });
             }
             runs.push(hunt.test(case).needs.is_empty().then_some(run));
         }

@@ -58,7 +58,8 @@ pub(super) fn experiments(run: &Run) -> Vec<Experiment> {
         }
         add(file_times(run, step), Side::Before, How::Delay(OVER_A_SECOND_MILLIS));
         // In this run a child may have been done before its parent went on, but not in every run.
-        if run.has_company(step) || run.before(step).take(SOON).any(|last| last.act() == Act::Spawn) {
+        if run.has_company(step) || run.before(step).take(SOON).any(|last| last.act() == Act::Spawn)
+        {
             // Whoever launches a program waits for its exec, so little can overtake the child.
             let share = if run.is_launching(step.task) && !step.is_on(Kind::File) { 4 } else { 1 };
             add(after(run, step) / share, Side::After, How::Yield);
@@ -121,7 +122,10 @@ fn publishes(step: &Step) -> bool {
 fn is_unfinished(run: &Run, step: &Step) -> bool {
     use Act::*;
     run.after(step).take(SOON).any(|next| match next.act() {
-        Close => next.object != step.object && ![target::PIPE, target::OUTPUT].contains(&&*next.call.target),
+        Close => {
+            next.object != step.object
+                && ![target::PIPE, target::OUTPUT].contains(&&*next.call.target)
+        }
         Trap | Detach | Exec | Chdir | Configure | Spawn => true,
         _ => publishes(next),
     })
@@ -133,14 +137,18 @@ fn after(run: &Run, step: &Step) -> u32 {
         return 0;
     }
     let others = run.others_on(step);
-    let is_seen = others.iter().any(|other| !matches!(other.act(), Act::Close | Act::Remove | Act::Dup));
+    let is_seen =
+        others.iter().any(|other| !matches!(other.act(), Act::Close | Act::Remove | Act::Dup));
     let (timed, unfinished) = (is_timed(run, step), is_unfinished(run, step));
     let shape = match step.act() {
         // Published before ready.
         _ if publishes(step) && is_seen => {
             let polled = others.iter().any(|other| other.failed() && other.began < step.began);
-            let listens = step.act() == Act::Bind && run.after(step).take(2).any(|s| s.act() == Act::Listen);
-            35 + bonus(timed || polled, 30) + bonus(unfinished, 20) + bonus(listens, 10)
+            let listens =
+                step.act() == Act::Bind && run.after(step).take(2).any(|s| s.act() == Act::Listen);
+            35 + bonus(timed || polled, 30)
+                + bonus(unfinished, 20)
+                + bonus(listens, 10)
                 + bonus(step.act() == Act::Write, 2)
         }
         // One read taken for a whole message, or "ready" said too early.
@@ -150,7 +158,9 @@ fn after(run: &Run, step: &Step) -> u32 {
             42 + bonus(goes_on, 44).max(bonus(unfinished, 40))
         }
         // A sleep as a barrier, for work that may leave no trace in system calls.
-        Act::Start if run.thread != Some(step.task) => 36 + bonus(timed, 10) + bonus(is_slept_on(run, step), 30),
+        Act::Start if run.thread != Some(step.task) => {
+            36 + bonus(timed, 10) + bonus(is_slept_on(run, step), 30)
+        }
         Act::Sleep => 25 + bonus(timed, 35),
         Act::Wake if step.result() > Some(0) => 42 + bonus(unfinished, 30),
         Act::Wait => 20 + bonus(is_slept_on(run, step), 40),
@@ -159,7 +169,9 @@ fn after(run: &Run, step: &Step) -> u32 {
         // The child gets ahead of its parent.
         Act::Spawn | Act::Connect | Act::Accept => 32 + bonus(timed, 20),
         // Checked, then acted on.
-        Act::Look | Act::Read | Act::Open if others.iter().any(|other| publishes(other)) => 30 + bonus(timed, 10),
+        Act::Look | Act::Read | Act::Open if others.iter().any(|other| publishes(other)) => {
+            30 + bonus(timed, 10)
+        }
         act if act.changes_something() => 12 + bonus(timed, 12),
         _ => 4 + bonus(timed, 8),
     };
@@ -179,7 +191,8 @@ fn precedes_needed_trap(run: &Run, step: &Step) -> bool {
 /// The promise of a pause just before `step`.
 fn before(run: &Run, step: &Step) -> u32 {
     let others = run.others_on(step);
-    let mut later = others.iter().filter(|other| other.ended.is_none() || other.end() >= step.began);
+    let mut later =
+        others.iter().filter(|other| other.ended.is_none() || other.end() >= step.began);
     let (timed, slept_on) = (is_timed(run, step), is_slept_on(run, step));
     match step.act() {
         Act::Start => 0,
@@ -190,7 +203,9 @@ fn before(run: &Run, step: &Step) -> u32 {
         }
         // A sleep as a barrier.
         _ if publishes(step) && later.any(|other| other.act() != Act::Remove) => {
-            let is_last = !run.on_same_object(step).any(|next| next.began > step.began && next.task == step.task && publishes(next));
+            let is_last = !run
+                .on_same_object(step)
+                .any(|next| next.began > step.began && next.task == step.task && publishes(next));
             25 + bonus(timed, 20) + bonus(slept_on && is_last, 36)
         }
         Act::Kill | Act::Connect => 35 + bonus(timed, 30),
@@ -209,14 +224,19 @@ fn released_port(run: &Run, step: &Step) -> u32 {
         Act::Connect => step.failed(),
         _ => false,
     };
-    let earlier = |act| run.on_same_object(step).any(|other| other.act() == act && other.began < step.began);
-    let released = step.call.target == target::PORT && needs_it_free && earlier(Act::Bind) && earlier(Act::Close);
+    let earlier =
+        |act| run.on_same_object(step).any(|other| other.act() == act && other.began < step.began);
+    let released = step.call.target == target::PORT
+        && needs_it_free
+        && earlier(Act::Bind)
+        && earlier(Act::Close);
     bonus(released, if step.act() == Act::Bind { 100 } else { 50 })
 }
 
 /// Two clock reads across a second or an expiry.
 fn second_clock_read(run: &Run, step: &Step) -> u32 {
-    let is_same_clock = |other: &&Step| other.act() == Act::Clock && other.call.target == step.call.target;
+    let is_same_clock =
+        |other: &&Step| other.act() == Act::Clock && other.call.target == step.call.target;
     // These only seed a random name, or work out how long a wait may take.
     let is_incidental = |read: &Step| {
         let next = run.after(read).find(|next| next.act() != Act::Clock);
@@ -226,13 +246,22 @@ fn second_clock_read(run: &Run, step: &Step) -> u32 {
             _ => false,
         })
     };
-    let has_earlier = run.steps.iter().copied().take_while(|other| !std::ptr::eq(*other, step)).any(|other| is_same_clock(&other));
+    let has_earlier = run
+        .steps
+        .iter()
+        .copied()
+        .take_while(|other| !std::ptr::eq(*other, step))
+        .any(|other| is_same_clock(&other));
     if step.call.target == target::WALL_CLOCK {
         // A file's time is a read of the wall clock too.
         let is_last = !run.after(step).any(|next| is_same_clock(&next));
         return if has_earlier { 80 + bonus(is_last, 4) } else { 45 };
     }
-    let in_a_poll = run.before(step).take(1).chain(run.after(step).take(1)).any(|near| near.act() == Act::Sleep);
+    let in_a_poll = run
+        .before(step)
+        .take(1)
+        .chain(run.after(step).take(1))
+        .any(|near| near.act() == Act::Sleep);
     match (has_earlier, is_incidental(step), in_a_poll) {
         (false, ..) => 0,
         (_, true, _) => 10,
@@ -244,7 +273,8 @@ fn second_clock_read(run: &Run, step: &Step) -> u32 {
 /// Two files written in turn, whose times may be compared.
 fn file_times(run: &Run, step: &Step) -> u32 {
     let creates = |step: &Step| step.act() == Act::Create && step.syscall.starts_with("open");
-    let is_asked_about = || run.on_same_object(step).any(|s| s.act() == Act::Look && s.began > step.began);
+    let is_asked_about =
+        || run.on_same_object(step).any(|s| s.act() == Act::Look && s.began > step.began);
     bonus(creates(step) && run.before(step).any(creates) && is_asked_about(), 30)
 }
 
@@ -256,12 +286,14 @@ fn thin_out<'a>(run: &Run, mut candidates: Vec<Candidate<'a>>) -> Vec<Candidate<
     let (mut rounds, mut gaps) = (HashMap::new(), HashSet::new());
     candidates.retain_mut(|candidate| {
         let Candidate { step, side, how, .. } = *candidate;
-        let round: &mut u32 = rounds.entry((&step.call.actor, step.act(), &step.call.target, side, how)).or_default();
+        let round: &mut u32 =
+            rounds.entry((&step.call.actor, step.act(), &step.call.target, side, how)).or_default();
         *round += 1;
         // Only code that makes no system call lies between the two ends of a gap.
         let opens_gap = if side == Side::After { Some(step) } else { run.before(step).next() };
         let is_new_gap = gaps.insert((opens_gap.map(std::ptr::from_ref), how));
-        candidate.promise = (candidate.promise * 4 / (3 + *round) / if is_new_gap { 1 } else { 2 }).max(1);
+        candidate.promise =
+            (candidate.promise * 4 / (3 + *round) / if is_new_gap { 1 } else { 2 }).max(1);
         *round <= REPEATS
     });
     candidates.sort_by_key(by_promise);
@@ -271,7 +303,9 @@ fn thin_out<'a>(run: &Run, mut candidates: Vec<Candidate<'a>>) -> Vec<Candidate<
 /// One task slow everywhere finds what needs several windows open, or one that no rule saw.
 fn whole_tasks(run: &Run, singles: &[Candidate]) -> Vec<Experiment> {
     let mut seen = HashSet::new();
-    let best = singles.iter().filter(|single| single.how == How::Yield && !run.is_launching(single.step.task));
+    let best = singles
+        .iter()
+        .filter(|single| single.how == How::Yield && !run.is_launching(single.step.task));
     let best = best.filter(|single| seen.insert(&run.recording.tasks[single.step.task].actor));
     best.map(|single| {
         let pause = Pause {

@@ -26,7 +26,8 @@ pub(super) fn record(rig: &mut Rig, cases: &[CaseId]) -> Result<BTreeMap<CaseId,
         let mut entries = hunt.test(case).not_tried.iter().chain(&hunt.report.not_tried);
         entries.any(|entry| entry.stage == Some(Stage::Timing))
     };
-    let make = |hunt: &Hunt, &case: &CaseId| (!is_excused(hunt, case)).then(|| trial(hunt, case, true));
+    let make =
+        |hunt: &Hunt, &case: &CaseId| (!is_excused(hunt, case)).then(|| trial(hunt, case, true));
     rig.hunt.sweep(cases.iter().copied(), make, |hunt, case, _, outcome| {
         match outcome.trace_error() {
             Some(error) => hunt.skip_for_all(not_tried(error.into())),
@@ -38,7 +39,8 @@ pub(super) fn record(rig: &mut Rig, cases: &[CaseId]) -> Result<BTreeMap<CaseId,
         // The overlap may be to blame, or the slower clock reads.
         for attempt in 0..TRIES_ALONE {
             if !outcome.passed() && (attempt < 2 || !outcome.hung) {
-                outcome = rig.hunt.run_alone(trial(rig.hunt, case, attempt == 0 && !outcome.hung))?;
+                outcome =
+                    rig.hunt.run_alone(trial(rig.hunt, case, attempt == 0 && !outcome.hung))?;
             }
         }
         if outcome.passed() {

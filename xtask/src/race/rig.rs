@@ -40,7 +40,10 @@ impl Rig<'_> {
 
     fn cost(&self, setup: &Setup) -> Cost {
         let costs = setup.others().chain([setup.case]).filter_map(|case| self.costs.get(&case));
-        costs.fold(Cost::default(), |sum, cost| Cost { took: sum.took + cost.took, cpu: sum.cpu + cost.cpu })
+        costs.fold(Cost::default(), |sum, cost| Cost {
+            took: sum.took + cost.took,
+            cpu: sum.cpu + cost.cpu,
+        })
     }
 
     /// How long the run takes if it passes.
@@ -57,7 +60,12 @@ impl Rig<'_> {
         trial
     }
 
-    pub(super) fn alone(&mut self, setup: &Setup, patience: Patience, record: bool) -> Result<Outcome, Stop> {
+    pub(super) fn alone(
+        &mut self,
+        setup: &Setup,
+        patience: Patience,
+        record: bool,
+    ) -> Result<Outcome, Stop> {
         self.hunt.run_alone(Trial { record, ..self.trial(setup, patience) })
     }
 
@@ -70,13 +78,19 @@ impl Rig<'_> {
         let jobs = self.hunt.options.jobs;
         let width = if jobs == 1 { 1 } else { jobs * per_job as usize };
 
-        let trials: Vec<Trial> = setups.iter().map(|setup| self.trial(setup, Patience::Short)).collect();
+        let trials: Vec<Trial> =
+            setups.iter().map(|setup| self.trial(setup, Patience::Short)).collect();
         let mut outcomes: Vec<Outcome> = setups.iter().map(|_| Outcome::default()).collect();
         let done = |_: &mut Hunt, _: &mut _, index: usize, _, outcome| {
             outcomes[index] = outcome;
             Ok(())
         };
-        self.hunt.drive(width, &mut trials.into_iter().enumerate(), |_, trials| trials.next(), done)?;
+        self.hunt.drive(
+            width,
+            &mut trials.into_iter().enumerate(),
+            |_, trials| trials.next(),
+            done,
+        )?;
         Ok(outcomes)
     }
 

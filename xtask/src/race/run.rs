@@ -70,7 +70,8 @@ impl<'a> Run<'a> {
             None if step.act() != Act::Exit => (u64::MAX, step.task),
             _ => (step.end(), step.task),
         };
-        let mut last_steps: Vec<_> = by_task.values().filter_map(|steps| steps.last()).map(last_seen).collect();
+        let mut last_steps: Vec<_> =
+            by_task.values().filter_map(|steps| steps.last()).map(last_seen).collect();
         last_steps.sort_unstable_by(|a, b| b.cmp(a));
         last_steps.truncate(2);
         Run { recording, test, thread, steps, by_task, by_object, timers, first_spawn, last_steps }
@@ -122,17 +123,21 @@ impl<'a> Run<'a> {
         let directory = file.and_then(|file| file.id.rsplit_once('/'));
         let directory = directory.map(|(id, _)| Object { kind: Kind::File, id: id.into() });
         let on_directory = directory.and_then(|directory| self.by_object.get(&directory));
-        let lists = |other: &&Step| other.act() == Act::Read || other.syscall == "inotify_add_watch";
+        let lists =
+            |other: &&Step| other.act() == Act::Read || other.syscall == "inotify_add_watch";
         let listings = on_directory.into_iter().flatten().copied().filter(lists);
         // Whoever removes a tree looks at all of it first, and cares for none of it.
         let cleans_up = |other: &Step| {
             let mut near = self.before(other).take(1).chain(self.after(other).take(3));
             other.object.as_ref().is_some_and(|object| object.kind == Kind::File)
-                && (other.syscall == "getdents64" || self.after(other).take(1).any(|next| next.syscall == "getdents64"))
+                && (other.syscall == "getdents64"
+                    || self.after(other).take(1).any(|next| next.syscall == "getdents64"))
                 && near.any(|near| near.act() == Act::Remove)
         };
         let all = self.on_same_object(step).chain(listings).filter(|other| other.task != step.task);
-        all.filter(|other| !self.is_launching(other.task) && !cleans_up(other)).take(MOST_OTHERS).collect()
+        all.filter(|other| !self.is_launching(other.task) && !cleans_up(other))
+            .take(MOST_OTHERS)
+            .collect()
     }
 
     /// From the test's first spawn until all but one of its tasks have taken their last step.

@@ -39,7 +39,9 @@ impl Setup {
     /// About how long its pauses hold the run up. Those that set the scene overlap the first.
     pub(super) fn delay_millis(&self) -> u64 {
         let length = |pause: &Pause| match pause.place {
-            Place::EverySite(_) if pause.millis > 0 => crate::trace::EVERY_SITE_MILLIS + pause.millis,
+            Place::EverySite(_) if pause.millis > 0 => {
+                crate::trace::EVERY_SITE_MILLIS + pause.millis
+            }
             _ => pause.millis,
         };
         self.pauses.iter().map(length).sum()
@@ -49,7 +51,10 @@ impl Setup {
     /// in company it is the same delay with no company, or the other test would be blamed for it.
     pub(super) fn control(&self) -> Setup {
         let Some(position) = self.company.iter().position(|&test| test == self.case) else {
-            return Setup { pauses: self.pauses.iter().map(Pause::control).collect(), ..self.clone() };
+            return Setup {
+                pauses: self.pauses.iter().map(Pause::control).collect(),
+                ..self.clone()
+            };
         };
         let own = |pause: &Pause| {
             let mut pause = pause.clone();
@@ -57,15 +62,21 @@ impl Setup {
             (site.call.actor.origin as usize == position + 1).then_some(())?;
             site.call.actor.origin = 1;
             let has_begun = site.call.act != crate::trace::Act::Start;
-            (pause.millis, pause.until) = (if has_begun { self.millis() } else { 0 }, Until::Elapsed);
+            (pause.millis, pause.until) =
+                (if has_begun { self.millis() } else { 0 }, Until::Elapsed);
             Some(pause)
         };
-        Setup { case: self.case, pauses: self.pauses.iter().filter_map(own).collect(), company: Vec::new() }
+        Setup {
+            case: self.case,
+            pauses: self.pauses.iter().filter_map(own).collect(),
+            company: Vec::new(),
+        }
     }
 
     pub(super) fn provocations<'a>(&self, name: impl Fn(CaseId) -> &'a str) -> Vec<Provocation> {
         let beside = self.others().map(|other| Provocation::Beside(name(other).into()));
-        let threads = (!self.company.is_empty()).then_some(Provocation::Threads(self.company.len() as u32));
+        let threads =
+            (!self.company.is_empty()).then_some(Provocation::Threads(self.company.len() as u32));
         let pauses = self.pauses.iter().cloned().map(Provocation::Pause);
         let traced = self.pauses.is_empty().then_some(Provocation::Traced);
         pauses.chain(beside).chain(threads).chain(traced).collect()

@@ -155,10 +155,13 @@ impl Run<'_> {
         let (mut before, mut after) = (self.before(step), self.after(step));
         let last = before.clone().take(NEAR).find(is_telling).or_else(|| before.next());
         let next = after.clone().take(NEAR).find(is_telling).or_else(|| after.next());
-        let is_plumbing = matches!(step.act(), Act::Dup | Act::Close) && step.call.target == target::PIPE;
+        let is_plumbing =
+            matches!(step.act(), Act::Dup | Act::Close) && step.call.target == target::PIPE;
         let (earlier, later) = match side {
             Side::Before => (last, Some(step)),
-            Side::After if is_plumbing && last.is_some_and(|last| last.act() == Act::Create) => (last, next),
+            Side::After if is_plumbing && last.is_some_and(|last| last.act() == Act::Create) => {
+                (last, next)
+            }
             Side::After => (Some(step), next),
         };
         let earlier = earlier.map(|step| format!("after it {}", with_call(step)));

@@ -10,7 +10,7 @@ pub(crate) const THREAD: &str = "<thread>";
 pub(crate) const PROCESS: &str = "<process>";
 /// Targets of [`Act::Clock`].
 pub(crate) const WALL_CLOCK: &str = "<wall clock>";
-pub(crate) const STEADY_CLOCK: &str = "<monotonic clock>";
+const STEADY_CLOCK: &str = "<monotonic clock>";
 /// The target of `getcwd`.
 pub(crate) const DIRECTORY: &str = "<working directory>";
 

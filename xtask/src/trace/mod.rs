@@ -20,7 +20,7 @@ pub(crate) use holds::EVERY_SITE_MILLIS;
 
 /// The targets that are no file's name.
 pub(crate) mod target {
-    pub(crate) use super::decode::{DIRECTORY, PROCESS, STEADY_CLOCK, THREAD, WALL_CLOCK};
+    pub(crate) use super::decode::{DIRECTORY, PROCESS, THREAD, WALL_CLOCK};
     pub(crate) use super::objects::{ANY_PORT, EVENT, OUTPUT, PIPE, PORT, SOCKET};
 }
 

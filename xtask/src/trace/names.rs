@@ -111,7 +111,8 @@ pub(crate) fn is_scenery(path: &str) -> bool {
     ];
     const TOOLS: [&str; 6] =
         ["/.rustup/", "/.pyenv/", "/lib/python", "/node_modules/", "/glibc-hwcaps", "/.terminfo"];
-    const DEVICES: [&str; 6] = ["/proc/filesystems", "/proc/mounts", "/dev/null", "/dev/urandom", "/dev/zero", "/dev/tty"];
+    const DEVICES: [&str; 6] =
+        ["/proc/filesystems", "/proc/mounts", "/dev/null", "/dev/urandom", "/dev/zero", "/dev/tty"];
     // Containers often keep the project in /usr/src.
     let system =
         SYSTEM.iter().any(|prefix| path.starts_with(prefix)) && !path.starts_with("/usr/src/");

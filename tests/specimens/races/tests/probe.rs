@@ -159,7 +159,10 @@ fn main() {
 
         "without ptrace" => {
             deny_ptrace();
-            panic!("{}", Command::new(env::args().nth(2).unwrap()).args(env::args().skip(3)).exec());
+            panic!(
+                "{}",
+                Command::new(env::args().nth(2).unwrap()).args(env::args().skip(3)).exec()
+            );
         }
         "wait for ever" => {
             signal(SIGUSR1, count);
