@@ -116,12 +116,3 @@ impl Hunt {
         baseline.unwrap_or(Duration::from_millis(5)) * runs
     }
 }
-
-#[allow(dead_code)]
-trait NoSearch {
-    fn round(&mut self, _: &mut Hunt, _: &[CaseId]) -> Result<(), Stop> {
-        Ok(())
-    }
-}
-
-impl NoSearch for Search {}
