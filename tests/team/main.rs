@@ -1,1 +1,16 @@
-//! team
+//! flake-hunt in CI: shards, settings, resuming, and the reports that people read.
+
+#[macro_use]
+extern crate steadfast;
+steadfast::main!();
+
+mod archive;
+mod github;
+mod junit;
+mod merge;
+mod page;
+mod project;
+mod resume;
+mod sample;
+mod scope;
+mod settings;

@@ -32,7 +32,7 @@ impl Settings {
 
     /// A line for each entry that matches nothing, although this hunt would have found it.
     pub(crate) fn stale(&self, report: &Report) -> Vec<String> {
-        if self.accepted.is_empty() || self.flags_dropped_a_family(report) {
+        if self.accepted.is_empty() || self.lacked_a_family(report) {
             return Vec::new();
         }
         let broken = report.tests.iter().filter(|test| test.verdict == Verdict::Broken);
@@ -71,7 +71,7 @@ impl Settings {
     }
 
     /// Whether the hunt lacked a family that these settings ask for. Any entry may belong to it.
-    fn flags_dropped_a_family(&self, report: &Report) -> bool {
+    fn lacked_a_family(&self, report: &Report) -> bool {
         let is_wanted = |family: &Family| {
             (self.only.is_empty() || self.only.contains(family))
                 && !self.without.contains(&family.to_string())

@@ -65,8 +65,7 @@ fn hand_omissions_to_tests(part: &mut Report, all: &[ConditionUse]) {
             None => Some("its shard did not have this condition".to_owned()),
         };
         let Some(reason) = reason else { continue };
-        let omission =
-            NotTried { what: condition.name.clone(), stage: Some(Stage::Conditions), reason };
+        let omission = NotTried { what: condition.name.clone(), stage: None, reason };
         part.tests.iter_mut().for_each(|test| test.not_tried.push(omission.clone()));
     }
 }

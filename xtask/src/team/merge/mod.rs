@@ -4,8 +4,9 @@ mod check;
 mod join;
 
 use super::Outputs;
-use crate::provoke::Family;
-use crate::report::Report;
+use crate::atomic;
+use crate::provoke::BUILT_IN;
+use crate::report::{Report, terminal};
 use crate::settings::{self, Settings};
 use anyhow::{Result, bail};
 use std::path::PathBuf;
@@ -37,6 +38,7 @@ struct Part {
 }
 
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
+    atomic::check(&args.report)?;
     args.outputs.prepare()?;
     let load =
         |path: &PathBuf| Ok(Part { name: path.display().to_string(), report: Report::load(path)? });
@@ -61,9 +63,8 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         None => Vec::new(),
     };
     report.save(&args.report)?;
-    for line in &stale {
-        anstream::eprintln!("warning: {line}");
-    }
+    terminal::summary(&report);
+    terminal::closing(&stale, &args.report);
     args.outputs.publish(&report, &stale)?;
     Ok(ExitCode::from(u8::from(report.needs_fixing())))
 }
@@ -71,7 +72,6 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 /// Without a checkout there are none, and what the shards accepted stands.
 fn settings_of(report: &Report) -> Result<Option<Settings>> {
     let root = super::checkout(report);
-    let built_in = report.conditions.iter().filter(|it| it.family != Family::Custom);
-    let built_in: Vec<_> = built_in.map(|it| it.name.as_str()).collect();
+    let built_in: Vec<_> = BUILT_IN.iter().map(|condition| condition.name).collect();
     root.join(settings::FILE).exists().then(|| Settings::load(&root, &built_in)).transpose()
 }

@@ -5,9 +5,10 @@ mod junit;
 mod page;
 mod text;
 
+use crate::atomic;
 use crate::report::Report;
-use anyhow::{Context, Result, bail};
-use std::path::{Path, PathBuf};
+use anyhow::{Result, bail};
+use std::path::PathBuf;
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[group(id = "outputs")]
@@ -28,9 +29,7 @@ pub(crate) struct Outputs {
 impl Outputs {
     /// Call it before the work, and before anything that a test printed is shown.
     pub(crate) fn prepare(&self) -> Result<()> {
-        for path in self.junit.iter().chain(&self.html) {
-            check_writable(path).with_context(|| format!("cannot write {}", path.display()))?;
-        }
+        self.junit.iter().chain(&self.html).try_for_each(|path| atomic::check(path))?;
         if self.junit.is_some() && self.junit == self.html {
             bail!("--junit and --html name the same file; give each its own");
         }
@@ -49,20 +48,4 @@ impl Outputs {
         let github = if is_wanted { github::publish(report, stale) } else { Ok(()) };
         junit.and(page).and(github)
     }
-}
-
-/// A bad path should not wait for the end of a night's hunt to be noticed.
-fn check_writable(path: &Path) -> Result<()> {
-    if path.is_dir() {
-        bail!("it is a directory; name a file");
-    }
-    // A device or a pipe is written in place.
-    if path.exists() && !path.is_file() {
-        return Ok(());
-    }
-    let path = std::path::absolute(path)?;
-    let folder = path.ancestors().skip(1).find(|up| up.exists()).unwrap_or(Path::new("/"));
-    tempfile::tempfile_in(folder).map(drop).with_context(|| {
-        format!("no file can be made in {}; choose another place", folder.display())
-    })
 }

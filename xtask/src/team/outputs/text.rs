@@ -1,6 +1,6 @@
 //! Findings in plain words, for the forms that have no layout.
 
-use crate::report::{Ending, Failure, Finding, Report, Test, Verdict};
+use crate::report::{Ending, Failure, Finding, Report, Test, Verdict, count};
 
 /// `text` on one line, with each control character as its picture. XML can hold all of it.
 pub(super) fn line(text: &str) -> String {
@@ -31,10 +31,6 @@ fn visible(c: char) -> char {
         '\x7f'..='\u{9f}' | '\u{fffe}' | '\u{ffff}' => char::REPLACEMENT_CHARACTER,
         _ => c,
     }
-}
-
-pub(super) fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// Everything about a finding but the run's output.

@@ -85,6 +85,7 @@ fn tiers(repo: &Repo, revision: &str) -> anyhow::Result<Vec<String>> {
         source: Source::Cargo { workspace: root.clone(), build_flags: Vec::new() },
         output_dir: root.join("target"),
         targets: ["app", "core", "top"].map(target).into(),
+        whole: true,
         not_tried: Vec::new(),
         root: root.clone(),
     };

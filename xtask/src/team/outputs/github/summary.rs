@@ -2,8 +2,8 @@
 //!
 //! Users' text stands only inside blocks of HTML with no blank line, where Markdown means nothing.
 
-use super::super::text::{self, count};
-use crate::report::{Finding, Report, Test, Verdict};
+use super::super::text;
+use crate::report::{Finding, Report, Test, Verdict, count};
 
 /// GitHub refuses the whole of a summary over 1 MiB, and the step may have written some already.
 const MOST_BYTES: usize = 500_000;

@@ -3,6 +3,7 @@
 //! Users' text enters only as JSON, and the script puts it only into text nodes.
 
 use crate::atomic;
+use crate::provoke::BUILT_IN;
 use crate::report::{Location, Report, Source};
 use crate::team::checkout;
 use anyhow::Result;
@@ -36,6 +37,8 @@ struct Extras<'a> {
     stale: &'a [String],
     /// The findings' ids, by cause, worst first.
     causes: Vec<Vec<&'a str>>,
+    /// For each condition, the cause that it may share with others.
+    condition_causes: BTreeMap<&'static str, &'static str>,
     /// The lines around each failure, by `file:line`.
     excerpts: BTreeMap<String, Vec<(u32, String)>>,
 }
@@ -44,7 +47,9 @@ pub(super) fn write(path: &Path, report: &Report, stale: &[String]) -> Result<()
     let causes = report.by_trigger().into_iter();
     let causes = causes.map(|group| group.iter().map(|(_, it)| it.id.as_str()).collect()).collect();
     let (project, seed) = (project(report), report.seed.to_string());
-    let extras = Extras { project, seed, stale, causes, excerpts: excerpts(report) };
+    let condition_causes = BUILT_IN.iter().map(|it| (it.name, it.cause)).collect();
+    let extras =
+        Extras { project, seed, stale, causes, condition_causes, excerpts: excerpts(report) };
     atomic::write(path, |file| {
         FRAME.lines().try_for_each(|line| match line.trim() {
             "<!-- style -->" => writeln!(file, "<style>\n{STYLE}</style>"),

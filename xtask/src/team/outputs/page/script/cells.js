@@ -35,9 +35,26 @@ function gridColumns() {
   ];
 }
 
-/** @param {Finding} finding */
-function conditionsOf(finding) {
-  return finding.recipe.with.flatMap((it) => (typeof it === "string" ? [] : (it.condition ?? [])));
+/** @param {Provocation[]} all */
+const conditionNames = (all) => all.flatMap((it) => (typeof it === "string" ? [] : (it.condition ?? [])));
+
+/**
+ * The conditions that make the difference.
+ * @param {Finding} finding
+ */
+function conditionsOf({ recipe }) {
+  const control = conditionNames(recipe.without);
+  return conditionNames(recipe.with).filter((name) => !control.includes(name));
+}
+
+/**
+ * Once one time zone has failed a test, the hunt tries no other on it.
+ * @param {Test} test @param {Condition} condition
+ */
+function failedSibling(test, { name }) {
+  const cause = extras.condition_causes[name];
+  const isSibling = (/** @type {string} */ other) => extras.condition_causes[other] === cause;
+  return cause && test.findings.flatMap(conditionsOf).find(isSibling);
 }
 
 /** @param {Finding} finding @param {Column} column */
@@ -54,6 +71,8 @@ function belongsTo(finding, { stage, condition }) {
 function whyUntried(test, { stage, condition }) {
   if (condition?.not_tried) return condition.not_tried;
   if (!report.plan.includes(stage)) return "it was not in this hunt's plan";
+  const sibling = condition && failedSibling(test, condition);
+  if (sibling) return `it would only repeat the failure with ${sibling}`;
   const own = test.not_tried ?? [];
   const isConditionName = (/** @type {string} */ what) => {
     return report.conditions.some(({ name }) => name === what);

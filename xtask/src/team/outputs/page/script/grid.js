@@ -9,7 +9,7 @@ const VERDICTS = ["broken", "flaky", "incomplete", "steady"];
 function gridHead(columns) {
   const groups = [...new Set(columns.map(({ group }) => group))].map((group) => {
     const colspan = String(columns.filter((column) => column.group === group).length);
-    return h("th", { scope: "colgroup", colspan, title: group }, h("span", "", group));
+    return h("th", { scope: "colgroup", colspan }, h("span", "", group));
   });
   const names = columns.map(({ name, about }, at) => {
     const attributes = { scope: "col", title: about, class: edge(columns, at) };

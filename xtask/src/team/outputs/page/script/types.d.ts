@@ -23,6 +23,7 @@ interface Extras {
   seed: string;
   stale: string[];
   causes: string[][];
+  condition_causes: Record<string, string | undefined>;
   excerpts: Record<string, Excerpt | undefined>;
 }
 
@@ -72,7 +73,7 @@ interface Finding extends Failure {
   fix: string;
   replay: string;
   shell?: string;
-  recipe: { with: Provocation[] };
+  recipe: { with: Provocation[]; without: Provocation[] };
   accepted?: string;
 }
 

@@ -1,0 +1,1 @@
+//! One flaky test of each kind. A stored report names them, so they keep their names.
