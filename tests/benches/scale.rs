@@ -48,6 +48,7 @@ struct Cost {
 }
 
 fn main() -> ExitCode {
+    steadfast_tests::bench::only_under_cargo_bench();
     let setting = |name, default| std::env::var(name).map_or(default, |it| it.parse().expect(name));
     let (tests, seconds) = (setting("SCALE_TESTS", 10_000), setting("SCALE_SECONDS", 600));
     let small = hunt(tests / 10, seconds.div_ceil(10));

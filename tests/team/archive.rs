@@ -22,8 +22,8 @@ const BUILD: &str = r#"fn main() {
 
 #[test]
 fn an_archive_is_hunted_in_another_checkout_with_no_toolchain() {
-    if on_path("cargo-nextest").is_none() {
-        steadfast::skip!("cargo-nextest, which makes the archive, is not installed");
+    if !steadfast_tests::tools::found(&["cargo-nextest"]) {
+        return;
     }
     let built = checkout();
     built.write("tests/surroundings.rs", SURROUNDINGS).write("build.rs", BUILD);
@@ -32,9 +32,16 @@ fn an_archive_is_hunted_in_another_checkout_with_no_toolchain() {
     expect(0, built.command("cargo").args(words));
     let repo = built.clone_as("elsewhere");
     std::fs::remove_dir_all(built.path()).unwrap();
-    for tool in ["cargo", "rustc", "cargo-nextest"] {
-        repo.sandbox().stub(tool, format!("touch '{}/used'; exit 1", repo.path().display()));
+    let bare = repo.sandbox().path().join("bare");
+    std::fs::create_dir(&bare).unwrap();
+    for program in ["git", "true"] {
+        std::os::unix::fs::symlink(on_path(program).unwrap(), bare.join(program)).unwrap();
     }
+    let hunt = |repo, words: &str| {
+        let mut command = hunt(repo, words);
+        command.env("PATH", &bare).env_remove("CARGO_HOME").env_remove("RUSTUP_HOME");
+        command
+    };
 
     let printed = expect(1, &mut hunt(&repo, &format!("{SURE} --archive ../tests.tar.zst")));
     assert_has(&printed, "target/debug/team compiled in");

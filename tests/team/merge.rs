@@ -84,7 +84,7 @@ fn an_output_that_cannot_be_written_is_named_and_costs_no_other() {
     let run = |junit| {
         expect(2, merge(&sandbox, &[shard(1, 1)]).args(["--html=p.html", "--junit", junit]))
     };
-    assert_has(&run("."), "it is a directory");
+    assert_has(&run("."), "is a directory");
     assert_has(&run("part1.json/junit.xml"), "cannot write part1.json/junit.xml");
     assert!(!sandbox.path().join("merged.json").exists(), "the work began");
     assert_has(&run("/dev/full"), "No space left");

@@ -32,7 +32,8 @@ fn in_browser(check: &str, tests: impl IntoIterator<Item = Value>) {
 
 #[steadfast::test(timeout = "5m")]
 fn it_reads_well_by_keyboard_in_light_and_dark() {
-    let in_the_west = json!({ "with": [{ "condition": "zone-west" }], "without": [] });
+    let in_the_west =
+        json!({ "with": [{ "condition": "zone-west" }], "without": [], "limit_ms": 5000 });
     in_browser(
         "reading",
         [

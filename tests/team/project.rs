@@ -68,7 +68,9 @@ pub(crate) fn findings(report: &Value) -> BTreeSet<String> {
 
 /// What a hunt of [`SURE`] finds. Projects store these ids, so no release may change them.
 pub(crate) fn sure_findings() -> BTreeSet<String> {
-    ["is_quiet_by_default order ID1", "reaps_a_child environment ID2"].map(String::from).into()
+    ["is_quiet_by_default order b841b71c10", "reaps_a_child environment 6628837629"]
+        .map(String::from)
+        .into()
 }
 
 pub(crate) fn on_path(program: impl AsRef<OsStr>) -> Option<PathBuf> {

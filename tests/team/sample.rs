@@ -46,7 +46,7 @@ pub(crate) fn flaky(name: &str, id: &str, overrides: Value) -> Value {
         "output": "\x1b[31mthread panicked\x1b[0m", "first_failed_run": 1,
         "with_trigger": { "failed": 10, "runs": 10 }, "without_trigger": { "failed": 0, "runs": 10 },
         "fix": "Reset the signal.", "replay": "",
-        "recipe": { "with": [{ "condition": "sigchld-ignored" }], "without": [] },
+        "recipe": { "with": [{ "condition": "sigchld-ignored" }], "without": [], "limit_ms": 5000 },
     });
     for (field, value) in overrides.as_object().unwrap() {
         finding[field] = value.clone();
@@ -71,7 +71,7 @@ pub(crate) fn race(text: &str, id: &str) -> Value {
     let finding = json!({
         "kind": "timing", "trigger": text, "message": text, "output": text, "fix": text,
         "shell": text, "location": { "file": text, "line": 3 }, "race": race,
-        "recipe": { "with": ["traced"], "without": [] },
+        "recipe": { "with": ["traced"], "without": [], "limit_ms": 5000 },
     });
     flaky(text, id, finding)
 }

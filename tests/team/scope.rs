@@ -12,7 +12,8 @@ fn merged_shards_find_what_one_hunt_finds() {
     };
     let shards = [1, 2, 3, 4].map(shard);
     // Fixed for ever. The polluter and its victim are apart, and one shard is empty.
-    let expected: [&[&str]; 4] = [&[], &[], &[], &[]];
+    let expected: [&[&str]; 4] =
+        [&["adds"], &["reaps_a_child", "turns_verbose_on"], &["is_quiet_by_default"], &[]];
     assert_eq!(shards.each_ref().map(names), expected);
 
     expect(1, &mut merge(repo.sandbox(), &shards));
