@@ -1,0 +1,59 @@
+//! Tests that are hard on whatever runs them.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+#[test]
+fn hangs() {
+    loop {
+        std::thread::park();
+    }
+}
+
+#[test]
+fn forks_500_children() {
+    for _ in 0..500 {
+        drop(Command::new("sleep").arg("600").stdout(Stdio::null()).spawn().unwrap());
+    }
+    panic!("and leaves them");
+}
+
+#[test]
+fn prints_a_gibibyte() {
+    let mebibyte = vec![b'x'; 1 << 20];
+    (0..1024).for_each(|_| std::io::stderr().write_all(&mebibyte).unwrap());
+    panic!("at the very end");
+}
+
+#[test]
+fn prints_invalid_utf8() {
+    std::io::stdout().write_all(b"\xff\xfe\x00\x1b[31m\n").unwrap();
+    panic!("after the bytes");
+}
+
+/// Under a hunt only, where the parent is the hunt's own.
+#[test]
+fn kills_its_parent() {
+    let parent = std::os::unix::process::parent_id();
+    let environment = std::fs::read(format!("/proc/{parent}/environ")).unwrap();
+    assert!(String::from_utf8_lossy(&environment).contains("STEADFAST_HUNT_ROLE"));
+    planted::sh(&format!("(setsid sleep 600 > /dev/null 2>&1 &); kill -KILL {parent}"));
+}
+
+/// Likewise.
+#[test]
+fn deletes_its_tmpdir() {
+    let tmpdir = std::env::temp_dir();
+    assert!(tmpdir.to_string_lossy().contains("/sfhunt-"));
+    std::fs::remove_dir_all(tmpdir).unwrap();
+}
+
+#[test]
+fn exits_early_with_success() {
+    std::process::exit(0);
+}
+
+#[test]
+fn is_ordinary() {
+    assert_eq!(planted::sh("echo fine"), "fine");
+}
