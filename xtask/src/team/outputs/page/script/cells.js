@@ -36,7 +36,8 @@ function gridColumns() {
 }
 
 /** @param {Provocation[]} all */
-const conditionNames = (all) => all.flatMap((it) => (typeof it === "string" ? [] : (it.condition ?? [])));
+const conditionNames = (all) =>
+  all.flatMap((it) => (typeof it === "string" ? [] : (it.condition ?? [])));
 
 /**
  * The conditions that make the difference.
