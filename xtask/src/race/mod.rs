@@ -11,6 +11,7 @@ mod classify;
 mod company;
 mod evidence;
 mod explain;
+mod finding;
 mod investigate;
 mod queue;
 mod rank;
@@ -20,6 +21,7 @@ mod run;
 mod search;
 mod setup;
 mod source;
+mod suspect;
 mod words;
 
 pub(crate) use evidence::{Event, Evidence, Lane, Mark, Nature, Source};

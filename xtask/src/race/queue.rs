@@ -7,7 +7,7 @@ use super::setup::Setup;
 use crate::hunt::{CaseId, Hunt};
 use crate::report::Stage;
 use crate::trace::{Place, Recording, Until};
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 /// A test's runs of each kind in the plan, and in each later round. The rules put a race that they
 /// recognise within the first few, so the plan has room to spare.
@@ -30,7 +30,7 @@ pub(super) struct Job {
 pub(super) struct Key(CaseId, Vec<CaseId>, Vec<(Place, bool, bool, bool)>);
 
 impl Job {
-    fn key(&self) -> Key {
+    pub(super) fn key(&self) -> Key {
         let pauses = self.setup.pauses.iter().map(|pause| {
             let is_long = pause.millis >= rank::LONGEST_MILLIS;
             (pause.place.clone(), pause.take_port, pause.until == Until::Elapsed, is_long)
@@ -39,13 +39,14 @@ impl Job {
     }
 }
 
-/// The runs that are not in `tried`, and now are. Each of a test's runs counts for less than the one
-/// before, so that a test with thousands of sites does not starve the rest.
+/// The runs that are not in `tried`. Each of a test's runs counts for less than the one before, so
+/// that a test with thousands of sites does not starve the rest.
 pub(super) fn jobs(
     hunt: &Hunt,
     recordings: &BTreeMap<CaseId, Recording>,
-    tried: &mut HashSet<Key>,
-) -> Vec<Job> {
+    tried: &HashSet<Key>,
+) -> VecDeque<Job> {
+    let mut offered = HashSet::new();
     let (mut queue, mut taken) = (Vec::new(), HashMap::<_, usize>::new());
     let mut offer = |job: Job| {
         let count = taken.entry((job.setup.case, job.scene.is_some())).or_default();
@@ -54,7 +55,7 @@ pub(super) fn jobs(
             false if job.promise >= WHOLE_SHAPE => *count < 2 * IN_PLAN,
             false => *count < IN_PLAN && job.promise >= LEAST_IN_PLAN,
         };
-        if has_room && tried.insert(job.key()) {
+        if has_room && !tried.contains(&job.key()) && offered.insert(job.key()) {
             queue.push((job.promise as usize * 1000 / (10 + *count), job));
             *count += 1;
         }

@@ -6,7 +6,8 @@ use crate::lab::{Outcome, Stop, Trial};
 use crate::provoke::Provocation;
 use crate::report::{NotTried, Stage};
 use crate::trace::Recording;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Instant;
 
 /// Enough for a test that often fails by chance.
 const TRIES_ALONE: usize = 4;
@@ -20,7 +21,15 @@ fn not_tried(reason: String) -> NotTried {
     NotTried { what: "pauses".into(), stage: Some(Stage::Timing), reason }
 }
 
-pub(super) fn record(rig: &mut Rig, cases: &[CaseId]) -> Result<BTreeMap<CaseId, Recording>, Stop> {
+/// Takes tests from `cases` for up to a third of the round's time, which leaves the rest to pauses.
+pub(super) fn record(
+    rig: &mut Rig,
+    cases: &mut VecDeque<CaseId>,
+) -> Result<BTreeMap<CaseId, Recording>, Stop> {
+    let ends = rig.time_left().map(|left| Instant::now() + left / 3);
+    let has_time = || ends.is_none_or(|ends| Instant::now() < ends);
+    let first = cases.pop_front();
+    let more = std::iter::from_fn(|| has_time().then(|| cases.pop_front())?);
     let (mut recordings, mut outcomes) = (BTreeMap::new(), Vec::new());
     let is_excused = |hunt: &Hunt, case| {
         let mut entries = hunt.test(case).not_tried.iter().chain(&hunt.report.not_tried);
@@ -28,7 +37,7 @@ pub(super) fn record(rig: &mut Rig, cases: &[CaseId]) -> Result<BTreeMap<CaseId,
     };
     let make =
         |hunt: &Hunt, &case: &CaseId| (!is_excused(hunt, case)).then(|| trial(hunt, case, true));
-    rig.hunt.sweep(cases.iter().copied(), make, |hunt, case, _, outcome| {
+    rig.hunt.sweep(first.into_iter().chain(more), make, |hunt, case, _, outcome| {
         match outcome.trace_error() {
             Some(error) => hunt.skip_for_all(not_tried(error.into())),
             None => outcomes.push((case, outcome)),

@@ -4,7 +4,7 @@ use super::setup::Setup;
 use crate::hunt::{CaseId, Hunt};
 use crate::lab::{Outcome, Stop, Trial};
 use std::collections::HashMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// Paused runs mostly wait, so each core can carry this many.
 const RUNS_PER_JOB: u32 = 4;
@@ -27,9 +27,25 @@ pub(super) struct Cost {
 pub(super) struct Rig<'h> {
     pub hunt: &'h mut Hunt,
     pub costs: HashMap<CaseId, Cost>,
+    /// When the round stops looking for failures.
+    pub ends: Option<Instant>,
 }
 
 impl Rig<'_> {
+    /// A round leaves a fifth of the budget's rest to the stages after it.
+    pub(super) fn for_round(hunt: &mut Hunt) -> Rig<'_> {
+        let ends = hunt.lab.time_left().map(|left| Instant::now() + left / 5 * 4);
+        Rig { hunt, costs: HashMap::new(), ends }
+    }
+
+    pub(super) fn time_left(&self) -> Option<Duration> {
+        self.ends.map(|ends| ends.saturating_duration_since(Instant::now()))
+    }
+
+    pub(super) fn has_time(&self) -> bool {
+        self.time_left() != Some(Duration::ZERO)
+    }
+
     pub(super) fn name(&self, case: CaseId) -> &str {
         &self.hunt.test(case).name
     }
@@ -39,7 +55,7 @@ impl Rig<'_> {
     }
 
     fn cost(&self, setup: &Setup) -> Cost {
-        let costs = setup.others().chain([setup.case]).filter_map(|case| self.costs.get(&case));
+        let costs = setup.cases().filter_map(|case| self.costs.get(&case));
         costs.fold(Cost::default(), |sum, cost| Cost {
             took: sum.took + cost.took,
             cpu: sum.cpu + cost.cpu,
@@ -52,12 +68,7 @@ impl Rig<'_> {
     }
 
     pub(super) fn trial(&self, setup: &Setup, patience: Patience) -> Trial {
-        let mut trial = self.hunt.trial(setup.case, setup.provocations(|case| self.name(case)));
-        if patience == Patience::Full {
-            trial.limit = self.hunt.patient_limit(&trial);
-        }
-        trial.limit += self.usual_time(setup);
-        trial
+        trial(self.hunt, setup, self.usual_time(setup), patience)
     }
 
     pub(super) fn alone(
@@ -69,15 +80,19 @@ impl Rig<'_> {
         self.hunt.run_alone(Trial { record, ..self.trial(setup, patience) })
     }
 
-    /// Runs them several at once, and gives their outcomes in the same order.
-    pub(super) fn together(&mut self, setups: &[&Setup]) -> Result<Vec<Outcome>, Stop> {
-        let busy: Duration = setups.iter().map(|setup| self.cost(setup).cpu).sum();
-        let all: Duration = setups.iter().map(|setup| self.usual_time(setup)).sum();
+    /// How many of these to run at once.
+    pub(super) fn width<'a>(&self, setups: impl Iterator<Item = &'a Setup> + Clone) -> usize {
+        let busy: Duration = setups.clone().map(|setup| self.cost(setup).cpu).sum();
+        let all: Duration = setups.map(|setup| self.usual_time(setup)).sum();
         let per_job = (all.as_micros() / busy.as_micros().max(1)).clamp(1, RUNS_PER_JOB.into());
         // One job is how a user says that runs must not overlap.
         let jobs = self.hunt.options.jobs;
-        let width = if jobs == 1 { 1 } else { jobs * per_job as usize };
+        if jobs == 1 { 1 } else { jobs * per_job as usize }
+    }
 
+    /// Runs them several at once, and gives their outcomes in the same order.
+    pub(super) fn together(&mut self, setups: &[Setup]) -> Result<Vec<Outcome>, Stop> {
+        let width = self.width(setups.iter());
         let trials: Vec<Trial> =
             setups.iter().map(|setup| self.trial(setup, Patience::Short)).collect();
         let mut outcomes: Vec<Outcome> = setups.iter().map(|_| Outcome::default()).collect();
@@ -85,17 +100,18 @@ impl Rig<'_> {
             outcomes[index] = outcome;
             Ok(())
         };
-        self.hunt.drive(
-            width,
-            &mut trials.into_iter().enumerate(),
-            |_, trials| trials.next(),
-            done,
-        )?;
+        let trials = &mut trials.into_iter().enumerate();
+        self.hunt.drive(width, trials, |_, trials| trials.next(), done)?;
         Ok(outcomes)
     }
+}
 
-    /// How many runs to make before looking at what they show.
-    pub(super) fn batch(&self) -> usize {
-        self.hunt.options.jobs * RUNS_PER_JOB as usize * 2
+/// A run of `setup` that takes `usual_time` if it passes.
+pub(super) fn trial(hunt: &Hunt, setup: &Setup, usual_time: Duration, patience: Patience) -> Trial {
+    let mut trial = hunt.trial(setup.case, setup.provocations(|case| &hunt.test(case).name));
+    if patience == Patience::Full {
+        trial.limit = hunt.patient_limit(&trial);
     }
+    trial.limit += usual_time;
+    trial
 }

@@ -1,21 +1,25 @@
 //! The stage of the hunt that pauses: makes the runs, and takes up each failure once.
 
-use super::investigate::{Inquiry, Race, Verdict};
+use super::investigate::{Inquiry, Verdict};
 use super::queue::{self, Job, Key, WHOLE_SHAPE};
-use super::rig::{Patience, Rig};
+use super::rig::{self, Patience, Rig};
 use super::setup::Setup;
 use super::source::Sources;
-use super::{Nature, advice, record};
-use crate::hunt::{CaseId, Confirmed, Draft, Hunt};
+use super::suspect::{Suspect, by_root, known};
+use super::{finding, record};
+use crate::hunt::{CaseId, Hunt};
 use crate::lab::{Outcome, Stop};
-use crate::report::{Failure, Finding, Kind, Recipe, Severity, Stage};
+use crate::report::{Failure, Kind, Severity, Stage};
 use crate::trace::Recording;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::time::Instant;
 
 /// How many sites with one failure are taken up before that failure is left alone.
 const SITES_PER_ROOT: usize = 3;
 /// After this many failures that could not be had again, a test's runs no longer overlap others.
 const VANISHED_UNTIL_ALONE: u32 = 2;
+/// The most runs between two looks at what they have shown, and so between two marks of progress.
+const BATCH: usize = 96;
 
 /// What lasts from one round to the next.
 #[derive(Default)]
@@ -23,135 +27,152 @@ pub(crate) struct Search {
     tried: HashSet<Key>,
     paused_runs: HashMap<CaseId, u64>,
     vanished: HashMap<CaseId, u32>,
+    /// Failures under a long pause with no known shape: most likely notes, and slow to confirm.
+    later: Vec<Suspect>,
     sources: Sources,
 }
 
-/// A paused run that failed.
-struct Suspect {
-    setup: Setup,
-    promise: u32,
-    failure: Failure,
-    hung: bool,
-    /// It has also failed with a pause no longer than the tolerance.
-    fails_when_short: bool,
-    /// Which of the test's paused runs it was.
-    number: u64,
-}
-
-/// Failures with one root come from one line, whatever values they print.
-fn same_root(one: &Failure, other: &Failure) -> bool {
-    (one.location.is_some() && one.location == other.location) || one.is_like(other)
-}
-
-fn race_for<'h>(hunt: &'h mut Hunt, suspect: &Suspect) -> Option<&'h mut Finding> {
-    let mut findings = hunt.report.tests[suspect.setup.case].findings.iter_mut();
-    findings.find(|finding| {
-        finding.kind == Kind::Timing && same_root(&finding.failure, &suspect.failure)
-    })
-}
-
-fn by_root(suspects: Vec<Suspect>) -> Vec<Vec<Suspect>> {
-    let mut groups: Vec<Vec<Suspect>> = Vec::new();
-    for suspect in suspects {
-        let shares = |first: &Suspect| {
-            first.setup.case == suspect.setup.case && same_root(&first.failure, &suspect.failure)
-        };
-        match groups.iter_mut().find(|group| shares(&group[0])) {
-            Some(group) => group.push(suspect),
-            None => groups.push(vec![suspect]),
-        }
-    }
-    groups
+/// The tests of the run that failed.
+fn failures<'o>(hunt: &Hunt, setup: &Setup, outcome: &'o Outcome) -> Vec<(CaseId, &'o Failure)> {
+    let target = hunt.place(setup.case).0;
+    let others = (outcome.others.iter())
+        .filter_map(|(test, status)| Some((hunt.case_of(target, test)?, status.failure()?)))
+        .filter(|(case, _)| setup.company.contains(case));
+    others.chain(outcome.failure().map(|failure| (setup.case, failure))).collect()
 }
 
 impl Search {
     /// Records each test afresh, since a recording is one schedule of many, and makes the best of
     /// the paused runs that no earlier round has made.
     pub(crate) fn round(&mut self, hunt: &mut Hunt, cases: &[CaseId]) -> Result<(), Stop> {
-        let rig = &mut Rig { hunt, costs: HashMap::new() };
-        let recordings = record::record(rig, cases)?;
-        let jobs = queue::jobs(rig.hunt, &recordings, &mut self.tried);
-
-        // A test is through once the last run that it is in has been looked at.
-        let mut last_batch: HashMap<CaseId, usize> = HashMap::new();
-        for (index, job) in jobs.iter().enumerate() {
-            last_batch.extend(
-                job.setup.others().chain([job.setup.case]).map(|case| (case, index / rig.batch())),
-            );
+        let mut cases = VecDeque::from(cases.to_vec());
+        let order = |&case: &CaseId| (hunt.is_through(case, Stage::Timing), hunt.place(case));
+        cases.make_contiguous().sort_by_key(order);
+        let rig = &mut Rig::for_round(hunt);
+        while !cases.is_empty() && rig.has_time() {
+            let recordings = record::record(rig, &mut cases)?;
+            self.pause_all(rig, &recordings)?;
         }
-        for &case in recordings.keys().filter(|case| !last_batch.contains_key(case)) {
-            rig.hunt.mark(case, Stage::Timing);
-        }
-        let mut later: Vec<Suspect> = Vec::new();
-        for (index, batch) in jobs.chunks(rig.batch()).enumerate() {
-            for mut group in by_root(self.provoke(rig, batch)?) {
-                // A long pause with no known shape is most likely a note, and slow to confirm.
-                if self.put_short_pauses_first(rig, &mut group)? || group[0].promise >= WHOLE_SHAPE
-                {
-                    self.take_up(rig, &recordings, group)?;
-                } else {
-                    later.extend(group);
-                }
-            }
-            for (&case, _) in last_batch.iter().filter(|(_, last)| **last == index) {
-                if later.iter().all(|suspect| suspect.setup.case != case) {
-                    rig.hunt.mark(case, Stage::Timing);
-                }
-            }
-        }
-        for group in by_root(later) {
-            self.take_up(rig, &recordings, group)?;
-        }
-        recordings.keys().for_each(|&case| rig.hunt.mark(case, Stage::Timing));
         Ok(())
     }
 
-    fn run_all(&self, rig: &mut Rig, setups: &[&Setup]) -> Result<Vec<Outcome>, Stop> {
-        let is_solitary = |setup: &Setup| {
-            let mut cases = setup.others().chain([setup.case]);
-            cases.any(|case| {
-                self.vanished.get(&case).is_some_and(|&count| count >= VANISHED_UNTIL_ALONE)
-            })
-        };
-        let sociable: Vec<&Setup> =
-            setups.iter().copied().filter(|setup| !is_solitary(setup)).collect();
-        let mut outcomes = rig.together(&sociable)?.into_iter();
-        let outcome = |setup: &&Setup| match is_solitary(setup) {
-            true => rig.alone(setup, Patience::Short, false),
-            false => Ok(outcomes.next().unwrap_or_default()),
-        };
-        setups.iter().map(outcome).collect()
+    fn pause_all(
+        &mut self,
+        rig: &mut Rig,
+        recordings: &BTreeMap<CaseId, Recording>,
+    ) -> Result<(), Stop> {
+        let mut jobs = queue::jobs(rig.hunt, recordings, &self.tried);
+        self.mark_through(rig, recordings, &jobs);
+        while !jobs.is_empty() && rig.has_time() {
+            let ran = self.run_until_news(rig, &mut jobs)?;
+            for mut group in by_root(self.suspects(rig, ran)?) {
+                if self.put_short_pauses_first(rig, &mut group)? || group[0].promise >= WHOLE_SHAPE
+                {
+                    self.take_up(rig, recordings, group)?;
+                } else {
+                    self.later.extend(group);
+                }
+            }
+            self.mark_through(rig, recordings, &jobs);
+        }
+        for group in by_root(std::mem::take(&mut self.later)) {
+            if rig.has_time() && recordings.contains_key(&group[0].setup.case) {
+                self.take_up(rig, recordings, group)?;
+            } else {
+                self.later.extend(group);
+            }
+        }
+        self.mark_through(rig, recordings, &jobs);
+        Ok(())
     }
 
-    fn provoke(&mut self, rig: &mut Rig, batch: &[Job]) -> Result<Vec<Suspect>, Stop> {
-        let outcomes =
-            self.run_all(rig, &batch.iter().map(|job| &job.setup).collect::<Vec<_>>())?;
+    /// A test is through once every run that it is in has been made and looked into.
+    fn mark_through(
+        &self,
+        rig: &mut Rig,
+        recordings: &BTreeMap<CaseId, Recording>,
+        jobs: &VecDeque<Job>,
+    ) {
+        let waiting: HashSet<CaseId> = (jobs.iter().flat_map(|job| job.setup.cases()))
+            .chain(self.later.iter().map(|suspect| suspect.setup.case))
+            .collect();
+        for &case in recordings.keys().filter(|case| !waiting.contains(case)) {
+            rig.hunt.mark(case, Stage::Timing);
+        }
+    }
+
+    fn is_solitary(&self, setup: &Setup) -> bool {
+        let vanishes = |case| self.vanished.get(&case).is_some_and(|&n| n >= VANISHED_UNTIL_ALONE);
+        setup.cases().any(vanishes)
+    }
+
+    /// Makes runs from the front of `jobs`, several at once, until one fails in a way that is not
+    /// yet a finding. Gives them in the order in which they began.
+    fn run_until_news(
+        &self,
+        rig: &mut Rig,
+        jobs: &mut VecDeque<Job>,
+    ) -> Result<Vec<(Job, Outcome)>, Stop> {
+        if self.is_solitary(&jobs[0].setup) {
+            let outcome = rig.alone(&jobs[0].setup, Patience::Short, false)?;
+            return Ok(jobs.drain(..1).zip([outcome]).collect());
+        }
+        let batch = jobs.iter().take(BATCH).map(|job| &job.setup);
+        let batch = batch.take_while(|setup| !self.is_solitary(setup));
+        let (width, ends) = (rig.width(batch.clone()), rig.ends);
+        let batch: Vec<_> = batch.map(|setup| (setup, rig.usual_time(setup))).collect();
+        let mut state = (Vec::<Outcome>::new(), false);
+        rig.hunt.drive(
+            width,
+            &mut state,
+            |hunt, (outcomes, has_news)| {
+                let goes_on = !*has_news && ends.is_none_or(|ends| Instant::now() < ends);
+                let index = outcomes.len();
+                let &(setup, usual_time) = batch.get(index).filter(|_| goes_on)?;
+                outcomes.push(Outcome::default());
+                Some((index, rig::trial(hunt, setup, usual_time, Patience::Short)))
+            },
+            |hunt, (outcomes, has_news), index, _, outcome| {
+                for (case, failure) in failures(hunt, batch[index].0, &outcome) {
+                    *has_news |= known(hunt, Kind::Timing, case, failure).is_none();
+                }
+                outcomes[index] = outcome;
+                Ok(())
+            },
+        )?;
+        Ok(jobs.drain(..state.0.len()).zip(state.0).collect())
+    }
+
+    fn suspects(&mut self, rig: &mut Rig, ran: Vec<(Job, Outcome)>) -> Result<Vec<Suspect>, Stop> {
         let mut suspects = Vec::new();
-        for (job, outcome) in batch.iter().zip(outcomes) {
-            let target = rig.hunt.place(job.setup.case).0;
-            let others = outcome
-                .others
-                .iter()
-                .filter_map(|(test, status)| Some((rig.hunt.case_of(target, test)?, status)));
-            let results: Vec<_> =
-                others.filter(|(case, _)| job.setup.company.contains(case)).collect();
-            for (case, status) in results.into_iter().chain([(job.setup.case, &outcome.status)]) {
-                let number = self.paused_runs.entry(case).or_default();
-                *number += 1;
-                let Some(failure) = status.failure().cloned() else { continue };
-                let setup = Setup { case, ..job.setup.clone() };
+        for (job, outcome) in ran {
+            self.tried.insert(job.key());
+            job.setup.cases().for_each(|case| *self.paused_runs.entry(case).or_default() += 1);
+            for (case, failure) in failures(rig.hunt, &job.setup, &outcome) {
                 let suspect = Suspect {
-                    setup,
+                    setup: Setup { case, ..job.setup.clone() },
                     promise: job.promise,
-                    failure,
+                    failure: failure.clone(),
                     hung: outcome.hung,
                     fails_when_short: false,
-                    number: *number,
+                    number: self.paused_runs[&case],
                 };
-                suspects.extend(self.narrow(rig, job, suspect)?);
+                suspects.extend(self.narrow(rig, &job, suspect)?);
             }
         }
         Ok(suspects)
+    }
+
+    fn first_to_fail(&self, rig: &mut Rig, setups: &[Setup]) -> Result<Option<usize>, Stop> {
+        if !setups.iter().any(|setup| self.is_solitary(setup)) {
+            return Ok(rig.together(setups)?.iter().position(Outcome::failed));
+        }
+        for (index, setup) in setups.iter().enumerate() {
+            if rig.alone(setup, Patience::Short, false)?.failed() {
+                return Ok(Some(index));
+            }
+        }
+        Ok(None)
     }
 
     /// Cuts a scene down to two tests. `None` if no two suffice, or if their order is known to be
@@ -164,13 +185,10 @@ impl Search {
     ) -> Result<Option<Suspect>, Stop> {
         let Some((scene, cases)) = &job.scene else { return Ok(Some(suspect)) };
         let case = suspect.setup.case;
-        let is_order = |finding: &Finding| {
-            finding.kind == Kind::Order && same_root(&finding.failure, &suspect.failure)
-        };
-        if rig.hunt.test(case).findings.iter().any(is_order) {
+        if known(rig.hunt, Kind::Order, case, &suspect.failure).is_some() {
             return Ok(None);
         }
-        if race_for(rig.hunt, &suspect).is_some() {
+        if suspect.known_race(rig.hunt).is_some() {
             return Ok((suspect.setup.company.len() == 2).then_some(suspect));
         }
         let guests =
@@ -179,10 +197,7 @@ impl Search {
             guests.map(|&guest| Setup::of_scene(&scene.with_only(guest), cases, case)).collect();
         let failing = match pairs.len() {
             1 => Some(0),
-            _ => self
-                .run_all(rig, &pairs.iter().collect::<Vec<_>>())?
-                .iter()
-                .position(Outcome::failed),
+            _ => self.first_to_fail(rig, &pairs)?,
         };
         Ok(failing.map(|index| {
             suspect.setup = pairs.swap_remove(index);
@@ -194,15 +209,14 @@ impl Search {
     fn put_short_pauses_first(&self, rig: &mut Rig, group: &mut [Suspect]) -> Result<bool, Stop> {
         let tolerance = rig.tolerance_millis();
         let is_error =
-            race_for(rig.hunt, &group[0]).is_some_and(|race| race.severity == Severity::Error);
+            group[0].known_race(rig.hunt).is_some_and(|race| race.severity == Severity::Error);
         if is_error || group[0].setup.millis() <= tolerance || !group[0].setup.company.is_empty() {
             return Ok(true);
         }
         let shorter =
             |suspect: &Suspect| suspect.setup.with_millis(tolerance.min(suspect.setup.millis()));
         let shorter: Vec<Setup> = group.iter().take(2 * SITES_PER_ROOT).map(shorter).collect();
-        let outcomes = self.run_all(rig, &shorter.iter().collect::<Vec<_>>())?;
-        let Some(index) = outcomes.iter().position(Outcome::failed) else { return Ok(false) };
+        let Some(index) = self.first_to_fail(rig, &shorter)? else { return Ok(false) };
         group[..=index].rotate_right(1);
         group[0].fails_when_short = true;
         Ok(true)
@@ -218,7 +232,7 @@ impl Search {
         let case = group[0].setup.case;
         let mut first_failed_run = group.iter().map(|suspect| suspect.number).min().unwrap_or(1);
         let mut other_sites = group.len() - 1;
-        if let Some(known) = race_for(rig.hunt, &group[0]) {
+        if let Some(known) = group[0].known_race(rig.hunt) {
             if let Some(evidence) = &mut known.race {
                 evidence.other_sites += group.len();
                 other_sites = evidence.other_sites;
@@ -248,62 +262,6 @@ impl Search {
         }
         let Some(mut race) = race else { return Ok(()) };
         race.evidence.other_sites = other_sites;
-        enter(rig, *race, first_failed_run)
+        finding::enter(rig, *race, first_failed_run)
     }
-}
-
-fn enter(rig: &mut Rig, race: Race, first_failed_run: u64) -> Result<(), Stop> {
-    let Race { setup, sample, comparison, evidence } = race;
-    let (case, failure) = (setup.case, sample.failure().cloned().unwrap_or_default());
-    let is_note = evidence.nature == Nature::TimeBudget
-        && evidence.smallest_pause_ms > rig.tolerance_millis();
-    let races =
-        || rig.hunt.test(case).findings.iter().filter(|finding| finding.kind == Kind::Timing);
-    let known = races().find(|finding| same_root(&finding.failure, &failure));
-    if known.is_some_and(|known| is_note || known.severity == Severity::Error) {
-        return Ok(());
-    }
-    // Which site is found first is chance, so the id comes from the failure, and from its line
-    // only where two would otherwise be one.
-    let words = failure.message.lines().next().unwrap_or_default().split_whitespace();
-    let words = words.filter(|word| !word.contains(|c: char| c == '/' || c.is_ascii_digit()));
-    let mut cause = format!("timing: {}", words.collect::<Vec<_>>().join(" "));
-    let id = rig.hunt.target(case).id(rig.name(case), &cause);
-    if races().any(|other| other.id == id && !same_root(&other.failure, &failure)) {
-        cause += &failure
-            .location
-            .as_ref()
-            .map_or_else(|| setup.pauses[0].moment.clone(), ToString::to_string);
-    }
-
-    let with = rig.trial(&setup, Patience::Full);
-    let recipe = Recipe {
-        limit_ms: with.limit.as_millis() as u64,
-        with: with.provocations,
-        without: rig.trial(&setup.control(), Patience::Full).provocations,
-    };
-    let draft = Draft {
-        cause,
-        kind: Kind::Timing,
-        severity: if is_note { Severity::Note } else { Severity::Error },
-        trigger: trigger(rig, &setup),
-        fix: advice::fix(&setup.pauses, evidence.nature, !setup.company.is_empty()).into(),
-        first_failed_run,
-        race: Some(evidence),
-    };
-    rig.hunt.record(case, draft, Confirmed { comparison, recipe, sample })
-}
-
-fn trigger(rig: &Rig, setup: &Setup) -> String {
-    let mut trigger = setup.pauses[0].to_string();
-    if let ([_, second], []) = (&setup.pauses[..], &setup.company[..]) {
-        trigger += &format!(", once {} has waited for that {}", second.who, second.moment);
-    }
-    for &test in &setup.company {
-        let name = format!("`{}`", rig.name(test));
-        if !trigger.contains(&name) {
-            trigger += &format!(", while {name} runs in the same process");
-        }
-    }
-    trigger
 }

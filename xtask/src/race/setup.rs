@@ -26,6 +26,10 @@ impl Setup {
         self.company.iter().copied().filter(|&other| other != self.case)
     }
 
+    pub(super) fn cases(&self) -> impl Iterator<Item = CaseId> {
+        self.others().chain([self.case])
+    }
+
     pub(super) fn millis(&self) -> u64 {
         self.pauses[0].millis
     }

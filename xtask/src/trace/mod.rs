@@ -1,5 +1,6 @@
 //! The tracer: runs a command under ptrace, records its system calls and holds tasks at them.
 
+pub(crate) mod command;
 mod decode;
 mod follow;
 mod holds;
