@@ -37,12 +37,12 @@ fn the_fixtures_work_alone_and_bring_few_crates() {
         process.stdout()
     };
     let results = cargo("test --color=never --test it");
-    assert!(results.contains("4 passed"), "{results}");
+    assert!(results.contains("6 passed"), "{results}");
 
     let tree = cargo("tree --prefix=none --edges=normal,build,dev");
     let crates: BTreeSet<_> =
         tree.lines().skip(1).map(|line| line.trim_end_matches(" (*)")).collect();
-    assert!(crates.len() <= 25, "{crates:#?}");
+    assert!(crates.len() <= 15, "{crates:#?}");
 }
 
 fn update(path: &Path, text: &str) {

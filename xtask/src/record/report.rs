@@ -2,7 +2,7 @@
 
 use super::artifacts::Artifacts;
 use super::client::ClientRun;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use std::io::Write;
 use std::path::Path;
 use steadfast_fixtures::{LaunchError, ServerReport};
@@ -18,7 +18,13 @@ pub(super) struct Report {
     #[serde(flatten)]
     pub(super) artifacts: Artifacts,
     client: Option<ClientRun>,
+    #[serde(serialize_with = "embed")]
     server: Option<ServerReport>,
+}
+
+fn embed<S: Serializer>(server: &Option<ServerReport>, to: S) -> Result<S::Ok, S::Error> {
+    let json = server.as_ref().map(|server| server.to_json().parse::<serde_json::Value>());
+    json.transpose().map_err(serde::ser::Error::custom)?.serialize(to)
 }
 
 impl Report {

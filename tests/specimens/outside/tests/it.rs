@@ -1,4 +1,4 @@
-use steadfast_fixtures::{wait_for, Fds, Sandbox, Signal, Teardown};
+use steadfast_fixtures::{wait_for, Fds, Launch, Sandbox, Signal, Teardown};
 
 #[test]
 fn the_program_reads_a_repository() {
@@ -50,4 +50,20 @@ fn a_room_ends_its_child() {
         .ready_when(|process| process.descendants().len() == 1)
         .run([Signal::INT, Signal::TERM, Signal::HUP, Signal::KILL]);
     table.assert_no_orphans_except([Signal::KILL]);
+}
+
+#[test]
+fn a_server_needs_no_feature() {
+    let sandbox = Sandbox::new();
+    let file = r#"{"command": ["sh", "-c", "echo up; exec sleep 600"], "ready_log": "up"}"#;
+    let server = Launch::from_file(sandbox.write("launch.json", file)).start();
+    let url: String = server.url("/health");
+    assert_eq!(sandbox.redact(url), "http://127.0.0.1:[PORT_1]/health");
+    server.stop().assert_ok();
+}
+
+/// With serde_json linked, the type of the empty list would be ambiguous.
+#[test]
+fn the_users_inference_is_left_alone() {
+    assert_eq!(Vec::<u8>::new(), []);
 }
