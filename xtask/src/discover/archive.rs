@@ -1,13 +1,13 @@
 //! Test binaries out of a cargo-nextest archive, on a machine with no cargo and no compiler.
 
-use super::{Protocol, Target};
-use crate::report::TargetKind;
+use super::{Protocol, Suite, Target};
+use crate::report::{Source, TargetKind};
 use anyhow::{Context, Result, bail};
 use cargo_metadata::{Metadata, Package};
 use ruzstd::decoding::StreamingDecoder;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::BufReader;
@@ -65,8 +65,41 @@ struct Unpacked<'a> {
     workspace: &'a Path,
 }
 
-/// Unpacks `archive` into `into`. `workspace` is a checkout of what it was built from.
+/// Unpacks `archive` below `scratch`. `workspace` is a checkout of what it was built from.
+pub(super) fn suite(archive: &Path, workspace: &Path, scratch: &Path) -> Result<Suite> {
+    let (targets, whole) = unpack(archive, workspace, &scratch.join("archive"))?;
+    let build_flags = vec!["--workspace".to_owned()];
+    Ok(Suite {
+        source: Source::Cargo { workspace: workspace.to_owned(), build_flags },
+        root: workspace.to_owned(),
+        output_dir: workspace.join("target/steadfast"),
+        targets,
+        whole,
+        not_tried: Vec::new(),
+    })
+}
+
+/// The targets alone.
 pub(crate) fn open(archive: &Path, workspace: &Path, into: &Path) -> Result<Vec<Target>> {
+    suite(archive, workspace, into).map(|suite| suite.targets)
+}
+
+/// Whether `targets` has every target of the workspace that is tested and needs no feature.
+pub(super) fn is_whole(metadata: &Metadata, targets: &[Target]) -> bool {
+    let built: HashSet<_> =
+        targets.iter().map(|it| (it.package.as_str(), it.kind, it.name.as_str())).collect();
+    metadata.workspace_packages().iter().all(|package| {
+        let mut tested =
+            package.targets.iter().filter(|it| it.test && it.required_features.is_empty());
+        tested.all(|target| {
+            let mut kinds = target.kind.iter().map(|kind| kind_of(&kind.to_string()));
+            kinds.any(|kind| built.contains(&(package.name.as_str(), kind, &*target.name)))
+        })
+    })
+}
+
+/// The archive's targets, and whether they are all that the workspace has.
+fn unpack(archive: &Path, workspace: &Path, into: &Path) -> Result<(Vec<Target>, bool)> {
     let file = File::open(archive)
         .with_context(|| format!("cannot read the archive {}", archive.display()))?;
     let target_dir = std::path::absolute(into)?.join("target");
@@ -86,7 +119,10 @@ pub(crate) fn open(archive: &Path, workspace: &Path, into: &Path) -> Result<Vec<
     let workspace = &std::path::absolute(workspace)?;
     let unpacked = Unpacked { build: contents.rust_build_meta, metadata, target_dir, workspace };
     unpacked.warn_of_compiled_in_paths(archive);
-    contents.rust_binaries.values().map(|binary| unpacked.target(binary)).collect()
+    let targets = contents.rust_binaries.values().map(|binary| unpacked.target(binary));
+    let targets = targets.collect::<Result<Vec<_>>>()?;
+    let whole = is_whole(&unpacked.metadata, &targets);
+    Ok((targets, whole))
 }
 
 fn json<T: DeserializeOwned>(folder: &Path, name: &str) -> Result<T> {

@@ -16,6 +16,15 @@ pub(super) struct Accepted {
     pub line: usize,
 }
 
+/// What it means that a hunt has no finding for an entry.
+#[derive(PartialEq)]
+enum Absence {
+    Stale(String),
+    Unsure,
+    /// It is another shard's, or another selection's, to judge.
+    Elsewhere,
+}
+
 impl Settings {
     /// Marks what is accepted, and nothing else: a resumed report may hold older marks.
     pub(crate) fn accept(&self, report: &mut Report) {
@@ -32,9 +41,33 @@ impl Settings {
 
     /// A line for each entry that matches nothing, although this hunt would have found it.
     pub(crate) fn stale(&self, report: &Report) -> Vec<String> {
-        if self.accepted.is_empty() || self.lacked_a_family(report) {
-            return Vec::new();
-        }
+        let line = |(Accepted { id, line, .. }, absence): (&Accepted, Absence)| {
+            let Absence::Stale(why) = absence else { return None };
+            Some(format!(
+                "{FILE}:{line}: the accepted finding {id} no longer matches: {why}; \
+                 if it is fixed, remove the entry"
+            ))
+        };
+        self.unmatched(report).into_iter().filter_map(line).collect()
+    }
+
+    /// One line for the entries that match nothing, in a hunt too narrow to call them stale.
+    pub(crate) fn unchecked(&self, report: &Report) -> Option<String> {
+        const MOST_NAMED: usize = 10;
+        let unsure = self.unmatched(report).into_iter().filter(|it| it.1 == Absence::Unsure);
+        let mut ids: Vec<_> = unsure.map(|(entry, _)| entry.id.clone()).collect();
+        let more = ids.split_off(ids.len().min(MOST_NAMED)).len();
+        ids.extend((more > 0).then(|| format!("and {more} more")));
+        (!ids.is_empty()).then(|| {
+            format!(
+                "accepted in {FILE} and not matched: {}; only a hunt that leaves nothing out \
+                 can tell that they are stale",
+                ids.join(", ")
+            )
+        })
+    }
+
+    fn unmatched(&self, report: &Report) -> Vec<(&Accepted, Absence)> {
         let broken = report.tests.iter().filter(|test| test.verdict == Verdict::Broken);
         let findings = report.findings().map(|(_, finding)| &finding.id);
         let found: HashSet<_> = broken.map(|test| &test.id).chain(findings).collect();
@@ -44,30 +77,36 @@ impl Settings {
             by_name.entry(test.to_string()).or_default().push(test);
         }
         let whole = report.whole_suite && report.shard.is_none();
-        let is_through = |test: &Test| is_through(test, report);
+        let had_every_family = !self.lacked_a_family(report);
+        let is_through = |test: &Test| had_every_family && is_through(test, report);
+        // A broken test is never provoked, so it may be hiding the finding.
         let all_through = whole && report.tests.iter().all(is_through);
 
-        let why_stale = |entry: &Accepted| {
+        let absence = |entry: &Accepted| {
             let Some(name) = &entry.test else {
-                return all_through.then(|| "the whole suite was hunted without it".to_owned());
+                return match report.shard {
+                    _ if all_through => {
+                        Absence::Stale("the whole suite was hunted without it".into())
+                    }
+                    Some(_) => Absence::Elsewhere,
+                    None => Absence::Unsure,
+                };
             };
-            let Some(tests) = by_name.get(name) else {
-                return whole.then(|| format!("no test is called `{name}`"));
-            };
-            // Another binary, which was left out, may have a test of the same bare name.
-            let is_sure = whole || tests.iter().any(|test| test.to_string() == *name);
-            (is_sure && tests.iter().all(|test| is_through(test)))
-                .then(|| format!("`{name}` was hunted without it"))
+            match by_name.get(name) {
+                None if whole => Absence::Stale(format!("no test is called `{name}`")),
+                None => Absence::Elsewhere,
+                // Another binary, which was left out, may have a test of the same bare name.
+                Some(tests) if !whole && tests.iter().all(|it| it.to_string() != *name) => {
+                    Absence::Unsure
+                }
+                Some(tests) if tests.iter().all(|test| is_through(test)) => {
+                    Absence::Stale(format!("`{name}` was hunted without it"))
+                }
+                Some(_) => Absence::Unsure,
+            }
         };
-        let line = |entry: &Accepted| {
-            let Accepted { id, line, .. } = entry;
-            let why = why_stale(entry)?;
-            Some(format!(
-                "{FILE}:{line}: the accepted finding {id} no longer matches: {why}; \
-                 if it is fixed, remove the entry"
-            ))
-        };
-        self.accepted.iter().filter(|entry| !found.contains(&entry.id)).filter_map(line).collect()
+        let unmatched = self.accepted.iter().filter(|entry| !found.contains(&entry.id));
+        unmatched.map(|entry| (entry, absence(entry))).collect()
     }
 
     /// Whether the hunt lacked a family that these settings ask for. Any entry may belong to it.

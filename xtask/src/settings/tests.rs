@@ -193,8 +193,12 @@ fn an_entry_is_stale_only_where_the_hunt_would_have_found_it() {
         ("shard", |it| it["shard"] = json!({ "index": 1, "of": 2 }), [false, true, false, false]),
         ("short", |it| it["tests"][0]["tried"] = json!([]), [false, false, false, true]),
         ("broken", |it| it["tests"][0]["verdict"] = json!("broken"), [false, false, false, true]),
-        ("no timing", |it| it["plan"] = json!(PLAN[..4]), [false; 4]),
-        ("no git", |it| it["conditions"][0]["not_tried"] = json!("left out"), [false; 4]),
+        ("no timing", |it| it["plan"] = json!(PLAN[..4]), [false, false, false, true]),
+        (
+            "no git",
+            |it| it["conditions"][0]["not_tried"] = json!("left out"),
+            [false, false, false, true],
+        ),
         (
             "not traced",
             |it| {
@@ -209,6 +213,19 @@ fn an_entry_is_stale_only_where_the_hunt_would_have_found_it() {
         let stale = entries.map(|test| !accepting("00000000aa", test).stale(&report).is_empty());
         assert_eq!(stale, expected, "{case}");
     }
+}
+
+#[test]
+fn an_entry_that_cannot_be_judged_is_named_unless_its_test_is_elsewhere() {
+    let named = |report: &Report| {
+        let entries = [None, Some("it slow"), Some("it other")];
+        entries.map(|test| accepting("00000000aa", test).unchecked(report).is_some())
+    };
+    let mut short = report(|it| it["tests"][0]["tried"] = json!([]));
+    short.whole_suite = false;
+    assert_eq!(named(&short), [true, true, false]);
+    assert_eq!(named(&report(|_| {})), [false; 3], "they are stale");
+    assert_eq!(named(&report(|it| it["shard"] = json!({ "index": 1, "of": 2 }))), [false; 3]);
 }
 
 #[test]

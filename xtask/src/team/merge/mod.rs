@@ -6,7 +6,7 @@ mod join;
 use super::Outputs;
 use crate::atomic;
 use crate::provoke::BUILT_IN;
-use crate::report::{Report, terminal};
+use crate::report::Report;
 use crate::settings::{self, Settings};
 use anyhow::{Result, bail};
 use std::path::PathBuf;
@@ -54,18 +54,10 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     }
 
     let mut report = join::join(parts.into_iter().map(|part| part.report).collect(), gaps);
-    // No shard alone can tell that an entry matches nothing anywhere.
-    let stale = match settings_of(&report)? {
-        Some(settings) => {
-            settings.accept(&mut report);
-            settings.stale(&report)
-        }
-        None => Vec::new(),
-    };
+    let settings = settings_of(&report)?;
+    settings.iter().for_each(|settings| settings.accept(&mut report));
     report.save(&args.report)?;
-    terminal::summary(&report);
-    terminal::closing(&stale, &args.report);
-    args.outputs.publish(&report, &stale)?;
+    args.outputs.conclude(&report, &settings.unwrap_or_default(), &args.report)?;
     Ok(ExitCode::from(u8::from(report.needs_fixing())))
 }
 

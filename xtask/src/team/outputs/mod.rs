@@ -6,9 +6,10 @@ mod page;
 mod text;
 
 use crate::atomic;
-use crate::report::Report;
+use crate::report::{Report, terminal};
+use crate::settings::Settings;
 use anyhow::{Result, bail};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[group(id = "outputs")]
@@ -39,7 +40,18 @@ impl Outputs {
         Ok(())
     }
 
-    /// Call it once the report is saved. A form that cannot be written does not cost the others.
+    /// Shows the report that has been saved at `path`, in the terminal and in each form asked for.
+    pub(crate) fn conclude(&self, report: &Report, settings: &Settings, path: &Path) -> Result<()> {
+        let stale = settings.stale(report);
+        terminal::summary(report);
+        if let Some(line) = settings.unchecked(report) {
+            terminal::print(&format!("{line}\n"));
+        }
+        terminal::closing(&stale, path);
+        self.publish(report, &stale)
+    }
+
+    /// A form that cannot be written does not cost the others.
     pub(crate) fn publish(&self, report: &Report, stale: &[String]) -> Result<()> {
         let junit = self.junit.as_ref().map_or(Ok(()), |path| junit::write(path, report));
         let page = self.html.as_ref().map_or(Ok(()), |path| page::write(path, report, stale));
