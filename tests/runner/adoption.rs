@@ -16,10 +16,12 @@ fn every_vanished_test_fails_by_name_and_no_decoy_does() {
     let vanished = [
         "async_test!(from_a_macro)",
         "fails_on_tokio",
+        "nested::by_an_alias",
         "nested::by_cfg_attr",
         "nested::imported::by_a_bare_name",
         "nested::in_full",
         "nested::inline::deep::in_a_file",
+        "nested::pasted!(through_paste)",
         "on_tokio",
         "renamed::by_path",
         "tables::doubles",

@@ -58,6 +58,8 @@ pub(crate) struct Survey {
     pub(crate) macro_use: bool,
     /// Some module imports another `test`, which wins over ours.
     imports_test: bool,
+    /// Other names for test attributes, from `use tokio::test as async_test;`.
+    aliases: Vec<String>,
     /// Macros whose every use makes tests: with which attribute, and under which conditions.
     macros: HashMap<String, (String, Vec<String>)>,
 }
@@ -122,6 +124,10 @@ impl Survey {
         }
         let (inner, items) = item::items(tokens);
         scope.place.conditions.extend(inner.iter().filter_map(Attribute::condition));
+        // An import holds for the items before it too.
+        let imports =
+            items.iter().filter(|it| it.tokens.first().is_some_and(|it| it.text == "use"));
+        imports.for_each(|import| find_aliases(import.tokens, &mut self.aliases));
         for item in items {
             let mut scope = scope.clone();
             scope.place.conditions.extend(item.attributes.iter().filter_map(Attribute::condition));
@@ -195,7 +201,8 @@ impl Survey {
             let source = attribute.path.split(':').next();
             attribute.name() == "template" || matches!(source, Some("rustversion" | "maybe_async"))
         };
-        let tests: Vec<_> = item.attributes.iter().filter(|it| makes_tests(it)).collect();
+        let is_test = |it: &&Attribute| makes_tests(it) || self.aliases.contains(&it.path);
+        let tests: Vec<_> = item.attributes.iter().filter(is_test).collect();
         let Some(named) = tests.iter().find(|it| it.path != "test").or(tests.first()) else {
             return;
         };
@@ -255,6 +262,15 @@ fn makes_tests(attribute: &Attribute) -> bool {
     TEST_ATTRIBUTES.contains(&attribute.name())
 }
 
+fn find_aliases(import: &[Token], aliases: &mut Vec<String>) {
+    for words in import.windows(3) {
+        if TEST_ATTRIBUTES.contains(&words[0].text) && words[1].text == "as" {
+            aliases.push(words[2].text.to_owned());
+        }
+    }
+    import.iter().for_each(|token| find_aliases(&token.inside, aliases));
+}
+
 fn mentions_cfg(tokens: &[Token]) -> bool {
     anywhere(tokens, &|rest| rest[0].text.starts_with("cfg") || rest[0].text == "rustversion")
 }
@@ -263,8 +279,10 @@ fn mentions_cfg(tokens: &[Token]) -> bool {
 fn always_makes_tests(rules: &[Token]) -> Option<String> {
     fn written(tokens: &[Token]) -> Option<String> {
         // What a macro only defines or hands to another one may never become an item.
+        // `paste!` only joins names.
         let expanded = (0..tokens.len()).filter(|&at| {
-            !tokens[at.saturating_sub(2)..at].iter().any(|before| before.text == "!")
+            let before = &tokens[at.saturating_sub(2)..at];
+            before.iter().all(|it| it.text != "!") || before[0].text == "paste"
         });
         let in_place = |at: usize| {
             let mut found = Vec::new();
