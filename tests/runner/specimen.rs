@@ -14,11 +14,23 @@ use crate::staging::{Stage, checkout};
 /// A whole specimen, on a machine that is busy with the rest of this suite.
 const RUN_TIME: Duration = Duration::from_secs(120);
 
+const STAGE: &str = "runner-specimens";
+
 static BINARIES: LazyLock<Result<BTreeMap<String, PathBuf>, ()>> =
     LazyLock::new(|| std::panic::catch_unwind(build).map_err(drop));
 
+/// The specimens' crate, built.
+pub(crate) fn stage() -> Stage {
+    binaries();
+    Stage::new(STAGE)
+}
+
+fn binaries() -> &'static BTreeMap<String, PathBuf> {
+    BINARIES.as_ref().expect("the specimens did not build")
+}
+
 fn build() -> BTreeMap<String, PathBuf> {
-    let stage = Stage::new("runner-specimens");
+    let stage = Stage::new(STAGE);
     let mut files = Vec::new();
     read_tree(&checkout().join("tests/specimens/runner"), Path::new(""), &mut files);
     // This binary is linked again whenever the runner changes, so between them the two tell
@@ -63,7 +75,7 @@ pub(crate) struct Specimen {
 
 impl Specimen {
     pub(crate) fn new(target: &str) -> Self {
-        let binary = BINARIES.as_ref().expect("the specimens did not build")[target].clone();
+        let binary = binaries()[target].clone();
         let sandbox = Sandbox::new();
         sandbox.set_env("RUST_BACKTRACE", "0");
         Self { sandbox, binary }

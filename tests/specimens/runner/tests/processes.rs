@@ -49,7 +49,7 @@ mod alone {
 
     #[rstest::rstest]
     fn finds_and_spoils_a_clean_process(#[values(1, 2, 3)] _n: u32) {
-        let status = fs::read_to_string("/proc/self/status").unwrap();
+        let status = fs::read_to_string("/proc/thread-self/status").unwrap();
         let mask = |name| status.lines().find_map(|line| line.strip_prefix(name)).unwrap().trim();
         // glibc keeps 32 and 33 for itself, and every Rust program ignores SIGPIPE.
         let signals = |name| u64::from_str_radix(mask(name), 16).unwrap() & !(3 << 31);
