@@ -6,6 +6,7 @@ steadfast::main!();
 
 mod archive;
 mod github;
+mod hostile;
 mod junit;
 mod merge;
 mod page;
@@ -14,3 +15,4 @@ mod resume;
 mod sample;
 mod scope;
 mod settings;
+mod stored;

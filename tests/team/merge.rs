@@ -18,7 +18,9 @@ fn shards_in_any_order_make_one_report() {
     let sandbox = Sandbox::new();
     let first = with(shard(1, 2), "/ending", json!("budget_spent"));
     let second = with(shard(2, 2), "/tests/0", flaky("a", "00000000aa", json!({})));
-    expect(1, &mut merge(&sandbox, &[first.clone(), second.clone()]));
+    let printed = expect(1, &mut merge(&sandbox, &[first.clone(), second.clone()]));
+    assert_has(&printed, "error[environment] `SIGCHLD` is ignored");
+    assert_has(&printed, "1 flaky, 0 broken, 0 incomplete, 1 steady");
     let merged = read(&sandbox, "merged.json");
     expect(1, &mut merge(&sandbox, &[second, first]));
     assert_eq!(merged, read(&sandbox, "merged.json"));

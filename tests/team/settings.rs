@@ -2,6 +2,7 @@
 
 use crate::project::{KINDS, SURE, checkout, findings, hunt, report, sure_findings};
 use crate::sample::{assert_has, expect};
+use steadfast::Sandbox;
 
 const FILE: &str = ".config/steadfast.toml";
 
@@ -47,6 +48,20 @@ fn defaults_and_own_conditions_apply_and_flags_override_them() {
     assert_eq!(report(&repo)["seed"], 77);
     expect(0, &mut hunt(&repo, "--seed 5 --without strict"));
     assert_eq!(report(&repo)["seed"], 5);
+}
+
+#[test]
+fn an_own_condition_can_wrap_and_unset_and_its_values_stay_out_of_the_report() {
+    let sandbox = Sandbox::new();
+    let condition = "[[condition]]\nname = 'wrapped'\nwrapper = ['env', 'WRAPPED=1']\n\
+        unset = ['USUAL']\nenv.TOKEN = 'hunter2'";
+    sandbox.write(FILE, condition);
+    sandbox.set_env("USUAL", "1");
+    let mut hunt = sandbox.command(env!("CARGO_BIN_EXE_xtask"));
+    hunt.args(["flake-hunt", "--only=custom", "--report=report.json", "--", "sh", "-c"]);
+    assert_has(&expect(1, hunt.arg(r#"[ "$WRAPPED,$USUAL,${#TOKEN}" != 1,,7 ]"#)), "`wrapped`");
+    assert!(!sandbox.read("report.json").contains("hunter2"));
+    expect(1, sandbox.command(env!("CARGO_BIN_EXE_xtask")).args(["replay", "report.json"]));
 }
 
 #[test]

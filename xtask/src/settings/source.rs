@@ -55,6 +55,8 @@ impl<'a> Source<'a> {
             "; write straight quotes (\")"
         } else if line.contains(|c: char| c.is_whitespace() && !c.is_ascii()) {
             "; this line has a special space, so type it again"
+        } else if line.trim_start().starts_with("```") {
+            "; remove this Markdown fence, and the one that closes it"
         } else if line.contains('\r') {
             "; save the file with LF or CRLF line ends"
         } else if error.message().contains("duplicate") {

@@ -80,6 +80,7 @@ fn each_mistake_is_named_once_with_its_line_and_fix() {
         (r#""10m""#, r#""0s""#, 2, "nothing can run"),
         (r#""10m""#, "“10m”", 2, "straight quotes"),
         ("format = 1", "format = 2\nnovelty = 1", 1, "reads format 1, not 2"),
+        ("format = 1", "```toml\nformat = 1", 1, "Markdown fence"),
         ("jobs = 4", "jobs = 0", 5, "a whole number from 1"),
         ("jobs = 4", "jobs = 4\njobs = 5", 6, "keep one"),
         ("18446744073709551615", "-1", 6, "out of range"),

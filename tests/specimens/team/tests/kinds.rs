@@ -48,10 +48,7 @@ fn sleeps_instead_of_joining() {
 
 #[test]
 fn takes_a_fixed_name() {
-    let folder = env::temp_dir().join("fixed-name");
-    fs::create_dir(&folder).unwrap();
-    thread::sleep(Duration::from_millis(50));
-    fs::remove_dir(folder).unwrap();
+    fs::create_dir(env::temp_dir().join("fixed-name")).unwrap();
 }
 
 #[test]
