@@ -1,1 +1,22 @@
-//! hunt
+//! flake-hunt, end to end, on planted faults.
+
+mod causes;
+mod command_line;
+mod company;
+mod conditions;
+mod demo;
+mod ending;
+mod harm;
+mod hostile;
+mod leaks;
+mod replay;
+
+use serde_json::Value;
+
+/// The conditions that a finding blames, joined with `+`.
+fn blamed(finding: &Value) -> String {
+    let with = finding["recipe"]["with"].as_array().unwrap();
+    let mut names: Vec<_> = with.iter().filter_map(|one| one["condition"].as_str()).collect();
+    names.sort_unstable();
+    names.join("+")
+}

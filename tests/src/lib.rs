@@ -1,6 +1,7 @@
 //! Helpers that the end-to-end tests and the benchmarks share.
 
 pub mod bench;
+pub mod hunt;
 pub mod tools;
 
 #[cfg(doctest)]

@@ -6,6 +6,7 @@ use crate::lab::{Outcome, Status, Stop, Trial};
 use crate::provoke::Family;
 use crate::provoke::Provocation::{self, After, Beside, Shuffle, Threads, Twin, WholeBinary};
 use crate::report::{Kind, NotTried, Severity, Stage};
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -88,10 +89,19 @@ impl Hunt {
         } else {
             ways.extend(std::iter::repeat_n(vec![Threads(MANY_THREADS)], OVERLAPS));
         }
+        // Two or three tests have fewer orders than there are shuffles.
+        let possible = (1..=outcome.order.len().min(SHUFFLES)).product::<usize>().max(2);
+        let orders = RefCell::new(BTreeSet::from([outcome.order]));
         self.sweep(
             ways,
-            |hunt, way| Some(hunt.trial(lead, [WholeBinary].into_iter().chain(way.clone()))),
-            |hunt, _, trial, outcome| {
+            |hunt, way| {
+                let needless = way.contains(&Threads(1)) && orders.borrow().len() >= possible;
+                (!needless).then(|| hunt.trial(lead, [WholeBinary].into_iter().chain(way.clone())))
+            },
+            |hunt, way, trial, outcome| {
+                if way.contains(&Threads(1)) && !outcome.cut_short {
+                    orders.borrow_mut().insert(outcome.order.clone());
+                }
                 if outcome.status == Status::Unknown && outcome.order.is_empty() {
                     let what = format!("other orders of the tests in {}", hunt.target(lead).name);
                     let reason = "its harness does not take libtest's flags for that".to_owned();

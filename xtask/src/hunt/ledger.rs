@@ -120,9 +120,7 @@ impl Hunt {
 
     /// Says that the test has been through `stage`.
     pub(crate) fn mark(&mut self, case: CaseId, stage: Stage) {
-        if self.report.tests[case].tried.insert(stage) {
-            self.progress.advance(self.work(case, stage));
-        }
+        self.report.tests[case].tried.insert(stage);
     }
 
     /// Says that something could not be tried on the test. An entry that names a stage also
@@ -149,8 +147,8 @@ impl Hunt {
     }
 
     /// Called after every run.
-    pub(super) fn tick(&mut self) -> Result<(), Stop> {
-        self.progress.tick(self.lab.time_left());
+    pub(super) fn tick(&mut self, took: Duration) -> Result<(), Stop> {
+        self.progress.tick(took, self.lab.time_left());
         if Instant::now() >= self.ledger.next_save {
             self.save()?;
         }

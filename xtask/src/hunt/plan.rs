@@ -4,7 +4,7 @@ use super::{CaseId, Hunt};
 use crate::lab::Stop;
 use crate::provoke::{Family, LEFT_OUT, Menu};
 use crate::race::Search;
-use crate::report::{Ending, NotTried, Stage};
+use crate::report::{Ending, NotTried, Stage, UNMEASURED};
 use anyhow::Result;
 use std::time::Duration;
 
@@ -87,11 +87,10 @@ impl Hunt {
             if due.is_empty() {
                 continue;
             }
-            let ahead = plan.iter().filter(|&&later| later >= stage && round == 0);
-            let work = ahead.flat_map(|&later| due.iter().map(move |&case| (case, later)));
-            let work = work.map(|(case, later)| self.work(case, later)).sum();
-            self.progress.stage(stage, due.len(), round, work);
             self.stage = stage;
+            let later = plan.iter().filter(|&&later| later > stage && round == 0);
+            let later = later.map(|&later| self.work(&due, later)).sum();
+            self.progress.stage(stage, due.len(), round, [self.work(&due, stage), later]);
             match stage {
                 Stage::Baseline => self.baselines(&due),
                 Stage::Conditions => self.each_condition(&due, seed),
@@ -105,14 +104,15 @@ impl Hunt {
         Ok(())
     }
 
-    /// Roughly how long `stage` takes for the test, for the progress bar.
-    pub(super) fn work(&self, case: CaseId, stage: Stage) -> Duration {
+    /// Roughly how long the runs of `stage` take, added up, for the progress bar.
+    fn work(&self, cases: &[CaseId], stage: Stage) -> Duration {
         let runs = match stage {
             Stage::Baseline | Stage::Leaks => 1,
-            Stage::Conditions | Stage::Company | Stage::Reruns => 10,
-            Stage::Timing | Stage::Pairs => 25,
+            Stage::Reruns => 5,
+            Stage::Conditions | Stage::Company => 15,
+            Stage::Timing | Stage::Pairs => 40,
         };
-        let baseline = self.baseline(case).filter(|_| self.stage != Stage::Baseline);
-        baseline.unwrap_or(Duration::from_millis(5)) * runs
+        let known = |&case| self.baseline(case).filter(|_| self.stage != Stage::Baseline);
+        cases.iter().map(|case| known(case).unwrap_or(UNMEASURED) * runs).sum()
     }
 }

@@ -167,7 +167,7 @@ impl Hunt {
                 self.tally(case, outcome);
             }
         }
-        self.tick()
+        self.tick(outcome.took)
     }
 
     /// How many runs the test has had in the stage that is in progress.

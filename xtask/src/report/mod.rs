@@ -6,7 +6,7 @@ mod store;
 pub(crate) mod terminal;
 
 pub(crate) use model::*;
-pub(crate) use progress::Progress;
+pub(crate) use progress::{Progress, UNMEASURED};
 
 /// `1 test`, `2 tests`.
 pub(crate) fn count(number: usize, noun: &str) -> String {

@@ -15,15 +15,19 @@ const DRAW_EVERY: Duration = Duration::from_millis(100);
 /// The bar's length, in steps.
 const STEPS: f64 = 1000.0;
 
+/// What a test is taken to need until the baselines are known.
+pub(crate) const UNMEASURED: Duration = Duration::from_millis(5);
+
 pub(crate) struct Progress {
     bar: ProgressBar,
     start: Instant,
     last_shown: Instant,
-    doing: String,
+    stage: Stage,
     runs: usize,
-    /// Estimates of work, in the time of the tests themselves.
+    /// The time that the runs so far took, added up.
     done: Duration,
-    ahead: Duration,
+    /// The same, as it is expected for the rest of this stage and for the later ones.
+    ahead: [Duration; 2],
 }
 
 impl Progress {
@@ -32,38 +36,37 @@ impl Progress {
         let style = style.unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("=> ");
         let (bar, start) = (ProgressBar::new(STEPS as u64).with_style(style), Instant::now());
         let (done, ahead) = Default::default();
-        Progress { bar, start, last_shown: start, doing: String::new(), runs: 0, done, ahead }
+        Progress { bar, start, last_shown: start, stage: Stage::Baseline, runs: 0, done, ahead }
     }
 
-    /// `ahead` is the work of this stage and of those after it.
-    pub(crate) fn stage(&mut self, stage: Stage, tests: usize, round: u64, ahead: Duration) {
-        self.ahead = ahead;
-        self.doing = stage.to_string();
-        self.bar.set_prefix(self.doing.clone());
+    /// `ahead` is the work of this stage, and that of the ones after it.
+    pub(crate) fn stage(&mut self, stage: Stage, tests: usize, round: u64, ahead: [Duration; 2]) {
+        (self.stage, self.ahead) = (stage, ahead);
+        self.bar.set_prefix(stage.to_string());
         if round == 0 {
-            self.log(&format!("{}: {}", self.doing, count(tests, "test")));
+            self.log(&format!("{stage}: {}", count(tests, "test")));
         }
     }
 
-    pub(crate) fn advance(&mut self, work: Duration) {
-        self.done += work;
-        self.ahead = self.ahead.saturating_sub(work);
-    }
-
     /// Counts a run. With no budget, the time left is estimated from the pace so far.
-    pub(crate) fn tick(&mut self, budget_left: Option<Duration>) {
+    pub(crate) fn tick(&mut self, took: Duration, budget_left: Option<Duration>) {
+        let measured = self.stage != Stage::Baseline;
+        self.done += took;
+        self.ahead[0] = self.ahead[0].saturating_sub(if measured { took } else { UNMEASURED });
         self.runs += 1;
         if self.last_shown.elapsed() < if self.bar.is_hidden() { LINE_EVERY } else { DRAW_EVERY } {
             return;
         }
         self.last_shown = Instant::now();
         let spent = self.start.elapsed().as_secs_f64();
-        let estimate = spent * self.ahead.as_secs_f64() / self.done.as_secs_f64().max(1e-3);
+        let done = if measured { self.done } else { UNMEASURED * self.runs as u32 };
+        let ahead = self.ahead[0] + self.ahead[1];
+        let estimate = spent * ahead.div_duration_f64(done.max(UNMEASURED));
         let (left, about) =
             budget_left.map_or((estimate, "about "), |left| (left.as_secs_f64(), ""));
         let time = humantime::format_duration(Duration::from_secs(left.ceil() as u64));
         let state = format!("{}, {about}{time} left", count(self.runs, "run"));
-        self.log(&format!("{}: {state}", self.doing));
+        self.log(&format!("{}: {state}", self.stage));
         self.bar.set_position((STEPS * spent / (spent + left)) as u64);
         self.bar.set_message(state);
     }

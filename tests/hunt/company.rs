@@ -1,0 +1,37 @@
+//! Tests that depend on what else runs.
+
+use steadfast_tests::hunt::assert_has;
+use steadfast_tests::hunter;
+
+#[test]
+fn an_order_finding_names_the_polluter_or_the_test_that_is_needed() {
+    let hunter = hunter!();
+    let hunted = hunter.hunt(hunter.on_specimen("hunt", "--test company --only company --seed 1"));
+
+    let victim = hunted.finding("a_quiet_default");
+    assert_eq!(victim["kind"], "order");
+    assert_eq!(victim["trigger"], "it runs after `e_turns_verbose_on`, in the same process");
+    assert_eq!(hunter.paste(&victim["shell"]).0, Some(101));
+
+    let dependant = hunted.finding("c_reads_the_table");
+    assert_eq!(dependant["trigger"], "it runs without `b_loads_the_table`, which it needs");
+    for finding in [victim, dependant] {
+        assert_eq!(hunter.paste(&finding["replay"]).0, Some(1));
+    }
+    ["b_loads_the_table", "d_innocent", "e_turns_verbose_on"].map(|test| hunted.assert_sound(test));
+}
+
+#[test]
+fn an_overlap_that_cargo_test_never_has_is_a_note_at_most() {
+    let hunter = hunter!();
+    hunter.sandbox.set_env("DATABASE", hunter.sandbox.path().join("database"));
+    let hunted =
+        hunter.hunt(hunter.on_specimen("hunt", "--test overlap -j4 --only company,signals"));
+    for test in ["serial_one", "serial_two", "uses_a_fixed_name"] {
+        hunted.assert_verdict(test, "steady");
+    }
+    let note = hunted.finding("uses_a_fixed_name");
+    assert_eq!((&note["severity"], &note["kind"]), (&"note".into(), &"concurrency".into()));
+    assert_has(&note["trigger"], "two copies");
+    assert_eq!(hunted.code, Some(0));
+}

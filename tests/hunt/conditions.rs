@@ -1,0 +1,109 @@
+//! Each condition really reaches a test, is named alone, and can be had again.
+
+use crate::blamed;
+use rstest::rstest;
+use serde_json::Value;
+use steadfast_tests::hunt::{Hunted, Hunter, finish};
+use steadfast_tests::{hunter, tools};
+
+/// A laptop: git knows who its user is, and `$HOME` has things in it.
+fn on_a_laptop() -> Hunter {
+    let hunter = hunter!();
+    let home = hunter.sandbox.home();
+    hunter.sandbox.write(home.join(".gitconfig"), "[user]\nname = Me\nemail = me@example.invalid");
+    hunter.sandbox.write(home.join(".profile"), "# mine");
+    hunter
+}
+
+fn as_on_a_laptop(hunter: &Hunter, command: &mut std::process::Command) {
+    let pinned: Vec<_> = command.get_envs().map(|(name, _)| name.to_owned()).collect();
+    for name in pinned {
+        let text = name.to_string_lossy();
+        if text.starts_with("GIT_") && !text.ends_with("NOSYSTEM") && text != "GIT_EXEC_PATH" {
+            command.env_remove(&name);
+        }
+    }
+    command.env_remove("NO_COLOR").env("HOME", hunter.sandbox.home());
+}
+
+fn why_not(hunted: &Hunted, condition: &str) -> Option<String> {
+    let conditions = hunted.report["conditions"].as_array().unwrap();
+    let entry = conditions.iter().find(|entry| entry["name"] == condition).expect(condition);
+    entry["not_tried"].as_str().map(String::from)
+}
+
+#[rstest]
+fn each_planted_test_is_blamed_on_its_own_condition(
+    #[values("signals", "inherited", "git", "paths", "locale", "network", "machine")] family: &str,
+) {
+    if family == "machine" && std::thread::available_parallelism().unwrap().get() == 1 {
+        return tools::skipped("it needs two CPUs");
+    }
+    let hunter = on_a_laptop();
+    let words = format!("--test conditions --only {family} {family}::");
+    let mut command = hunter.on_specimen("hunt", &words);
+    as_on_a_laptop(&hunter, &mut command);
+    let hunted = hunter.hunt(command);
+
+    for test in hunted.tests() {
+        let name = test["name"].as_str().unwrap();
+        let condition = name.rsplit("::").next().unwrap().replace('_', "-");
+        if let Some(reason) = why_not(&hunted, &condition) {
+            tools::skipped(&format!("{condition}: {reason}"));
+            continue;
+        }
+        let finding = hunted.finding(name);
+        assert_eq!(blamed(finding), condition, "{}", hunted.printed);
+        assert_eq!((&finding["kind"], &test["verdict"]), (&"environment".into(), &"flaky".into()));
+        assert_eq!(finding["without_trigger"]["failed"], 0);
+
+        if let Value::String(line) = &finding["shell"] {
+            let mut shell = hunter.sandbox.command("sh");
+            as_on_a_laptop(&hunter, &mut shell);
+            let (code, printed) = finish(shell.args(["-c", line]));
+            assert!(code == Some(101) && printed.contains("1 failed"), "{line}\n{printed}");
+        }
+    }
+    assert_eq!(hunted.code, Some(1));
+}
+
+#[test]
+fn what_the_machine_lacks_is_listed_with_the_reason() {
+    let hunter = hunter!();
+    hunter.sandbox.set_env("TZDIR", hunter.sandbox.path());
+    let hunted = hunter.hunt(hunter.on_command("--only locale --without term-dumb", &["true"]));
+    assert!(why_not(&hunted, "zone-west").unwrap().contains("install tzdata"));
+    assert!(hunted.printed.contains("not tried: zone-west: the time zone America/Los_Angeles"));
+    assert_eq!(why_not(&hunted, "term-dumb").unwrap(), "left out on request");
+    assert_eq!(why_not(&hunted, "colour-on"), None);
+    assert!(hunted.printed.contains("steady means: passed alone, under "), "{}", hunted.printed);
+}
+
+#[test]
+fn the_manual_has_every_condition() {
+    let hunter = hunter!();
+    let hunted = hunter.hunt(hunter.on_command("--only network", &["true"]));
+    let manual = include_str!("../../docs/conditions.md");
+    for condition in hunted.report["conditions"].as_array().unwrap() {
+        let name = format!("`{}`", condition["name"].as_str().unwrap());
+        assert!(manual.contains(&name), "docs/conditions.md lacks {name}");
+    }
+}
+
+#[test]
+fn one_seed_gives_one_plan() {
+    let mixes = |seed: u32| {
+        let hunter = hunter!();
+        let log = r#"echo "$TZ $TERM $COLUMNS $NO_COLOR $LANG" >> log"#;
+        hunter.hunt(
+            hunter.on_command(&format!("-j1 --only locale --seed {seed}"), &["sh", "-c", log]),
+        );
+        // How many plain reruns there are depends on the machine's speed.
+        let mut lines: Vec<_> = hunter.sandbox.read("log").lines().map(String::from).collect();
+        lines.dedup();
+        lines
+    };
+    let first = mixes(1);
+    assert_eq!(first, mixes(1));
+    assert_ne!(first, mixes(2));
+}
