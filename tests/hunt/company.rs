@@ -18,7 +18,9 @@ fn an_order_finding_names_the_polluter_or_the_test_that_is_needed() {
     for finding in [victim, dependant] {
         assert_eq!(hunter.paste(&finding["replay"]).0, Some(1));
     }
-    ["b_loads_the_table", "d_innocent", "e_turns_verbose_on"].map(|test| hunted.assert_sound(test));
+    for test in ["b_loads_the_table", "d_innocent", "e_turns_verbose_on"] {
+        hunted.assert_sound(test);
+    }
 }
 
 #[test]

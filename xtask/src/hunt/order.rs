@@ -134,7 +134,7 @@ impl Hunt {
             return Ok(());
         }
         let (cause, names) = named(found.culprits());
-        let trigger = format!("it runs at the same time as {names}, in the same process");
+        let trigger = format!("it runs at the same time as {names}, on threads of one process");
         self.record(
             case,
             Draft::error(Kind::Concurrency, &cause, &trigger, SHARED_STATE, first),
