@@ -20,7 +20,8 @@ const BODY: &str = r#"fn body(n: u32) {
 fn main() {
     only_under_cargo_bench();
     let hunter = hunter!();
-    let tests: String = (0..TESTS).map(|n| format!("#[test]\nfn t{n}() {{ body({n}) }}\n")).collect();
+    let tests: String =
+        (0..TESTS).map(|n| format!("#[test]\nfn t{n}() {{ body({n}) }}\n")).collect();
     hunter.sandbox.write("Cargo.toml", "[package]\nname = 'steady'\nedition = '2024'\n[workspace]");
     hunter.sandbox.write("tests/steady.rs", format!("{BODY}{tests}"));
 
@@ -33,7 +34,11 @@ fn main() {
         let mut hunted = None;
         let took = time(|| hunted = Some(hunter.hunt(command)));
         let hunted = hunted.unwrap();
-        assert!(hunted.tests().iter().all(|test| test["verdict"] == "steady"), "{}", hunted.printed);
+        assert!(
+            hunted.tests().iter().all(|test| test["verdict"] == "steady"),
+            "{}",
+            hunted.printed
+        );
         took
     };
     let [ours, peer] = medians(ROUNDS, [&mut hunt, &mut nextest]);

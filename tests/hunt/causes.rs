@@ -45,7 +45,7 @@ fn a_broken_test_does_not_stop_the_hunt() {
 
 #[test]
 fn chance_is_blamed_on_no_condition() {
-    let hunted = hunt("--only locale,signals fails_by_chance");
+    let hunted = hunt("--only locale,signals,reruns fails_by_chance");
     let finding = hunted.finding("fails_by_chance");
     assert_eq!(finding["kind"], "random");
     assert_eq!(finding["message"], "bad luck");

@@ -3,6 +3,7 @@
 use crate::blamed;
 use rstest::rstest;
 use serde_json::Value;
+use std::process::Command;
 use steadfast_tests::hunt::{Hunted, Hunter, finish};
 use steadfast_tests::{hunter, tools};
 
@@ -10,20 +11,22 @@ use steadfast_tests::{hunter, tools};
 fn on_a_laptop() -> Hunter {
     let hunter = hunter!();
     let home = hunter.sandbox.home();
-    hunter.sandbox.write(home.join(".gitconfig"), "[user]\nname = Me\nemail = me@example.invalid");
-    hunter.sandbox.write(home.join(".profile"), "# mine");
+    std::fs::write(home.join(".gitconfig"), "[user]\nname = Me\nemail = me@example.invalid")
+        .unwrap();
+    std::fs::write(home.join(".profile"), "# mine").unwrap();
     hunter
 }
 
-fn as_on_a_laptop(hunter: &Hunter, command: &mut std::process::Command) {
-    let pinned: Vec<_> = command.get_envs().map(|(name, _)| name.to_owned()).collect();
-    for name in pinned {
-        let text = name.to_string_lossy();
-        if text.starts_with("GIT_") && !text.ends_with("NOSYSTEM") && text != "GIT_EXEC_PATH" {
-            command.env_remove(&name);
-        }
+/// Takes out of `command` what the sandbox tells git, which would hide the global config.
+fn as_on_a_laptop(command: &mut Command) -> &mut Command {
+    let names = command.get_envs().map(|(name, _)| name.to_string_lossy().into_owned());
+    let is_pin = |name: &String| {
+        name.starts_with("GIT_") && !name.ends_with("NOSYSTEM") && name != "GIT_EXEC_PATH"
+    };
+    for name in names.filter(is_pin).collect::<Vec<_>>() {
+        command.env_remove(name);
     }
-    command.env_remove("NO_COLOR").env("HOME", hunter.sandbox.home());
+    command
 }
 
 fn why_not(hunted: &Hunted, condition: &str) -> Option<String> {
@@ -41,9 +44,7 @@ fn each_planted_test_is_blamed_on_its_own_condition(
     }
     let hunter = on_a_laptop();
     let words = format!("--test conditions --only {family} {family}::");
-    let mut command = hunter.on_specimen("hunt", &words);
-    as_on_a_laptop(&hunter, &mut command);
-    let hunted = hunter.hunt(command);
+    let hunted = hunter.hunt(as_on_a_laptop(&mut hunter.on_specimen("hunt", &words)));
 
     for test in hunted.tests() {
         let name = test["name"].as_str().unwrap();
@@ -59,8 +60,7 @@ fn each_planted_test_is_blamed_on_its_own_condition(
 
         if let Value::String(line) = &finding["shell"] {
             let mut shell = hunter.sandbox.command("sh");
-            as_on_a_laptop(&hunter, &mut shell);
-            let (code, printed) = finish(shell.args(["-c", line]));
+            let (code, printed) = finish(as_on_a_laptop(&mut shell).args(["-c", line]));
             assert!(code == Some(101) && printed.contains("1 failed"), "{line}\n{printed}");
         }
     }
@@ -98,10 +98,7 @@ fn one_seed_gives_one_plan() {
         hunter.hunt(
             hunter.on_command(&format!("-j1 --only locale --seed {seed}"), &["sh", "-c", log]),
         );
-        // How many plain reruns there are depends on the machine's speed.
-        let mut lines: Vec<_> = hunter.sandbox.read("log").lines().map(String::from).collect();
-        lines.dedup();
-        lines
+        hunter.sandbox.read("log")
     };
     let first = mixes(1);
     assert_eq!(first, mixes(1));

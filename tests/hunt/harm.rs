@@ -1,7 +1,7 @@
 //! No condition turns a sloppy test against the user's files.
 
 use proptest::prelude::*;
-use std::env;
+use std::{env, fs};
 use steadfast_fixtures::Repo;
 use steadfast_tests::hunt::{Hunted, Hunter};
 use steadfast_tests::hunter;
@@ -33,7 +33,9 @@ fn hunt_in(hunter: &Hunter, repo: &Repo, family: &str, words: &[&str]) -> Hunted
 fn git_dir_does_not_make_the_checkout_a_work_tree() {
     let hunter = hunter!();
     // With GIT_DIR alone, git takes the current directory for the work tree.
-    let script = r#"[ -z "$GIT_DIR" ] || { git clean -fdxq; git add -A; git reset -q --hard; }"#;
+    let script = r#"[ "$GIT_DIR" ] || exit 0
+        git clean -fdxq; git add -A; git reset -q --hard
+        unset GIT_WORK_TREE; git clean -fdxq"#;
     let hunted = hunt_in(&hunter, &checkout(&hunter), "git", &["sh", "-c", script]);
     assert_eq!(hunted.tests()[0]["verdict"], "flaky");
 }
@@ -41,7 +43,7 @@ fn git_dir_does_not_make_the_checkout_a_work_tree() {
 #[test]
 fn the_users_git_config_is_never_written() {
     let hunter = hunter!();
-    hunter.sandbox.write(hunter.sandbox.home().join(".gitconfig"), "[user]\nname = Me\n");
+    fs::write(hunter.sandbox.home().join(".gitconfig"), "[user]\nname = Me\n").unwrap();
     let script = "! git config --global fetch.prune || { git config --global user.name X; false; }";
     let hunted = hunt_in(&hunter, &checkout(&hunter), "git", &["sh", "-c", script]);
     assert_eq!(hunted.tests()[0]["verdict"], "flaky");

@@ -238,10 +238,9 @@ pub(super) fn build(flags: &CargoFlags, metadata: &Metadata, scratch: &Path) -> 
     without_doc_tests.args(chosen.is_empty().then_some("--tests"));
     environment::learn(without_doc_tests, &mut targets, scratch)?;
 
-    let narrowed = |flag: &String| flag.starts_with("--package") || flag.starts_with("--exclude");
     let output_dir = flags.target_dir.clone().unwrap_or(metadata.target_directory.clone().into());
     Ok(Suite {
-        whole: chosen.is_empty() && !build_flags.iter().any(narrowed),
+        whole: chosen.is_empty() && super::archive::is_whole(metadata, &targets),
         source: Source::Cargo { workspace: root.to_owned(), build_flags },
         root: root.to_owned(),
         output_dir: output_dir.join("steadfast"),

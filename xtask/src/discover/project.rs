@@ -74,28 +74,29 @@ impl Project {
 
     /// Builds it. The targets' tests are not listed yet.
     pub(crate) fn build(&self, scratch: &Path) -> Result<Suite> {
-        let root = self.root().to_owned();
-        let (source, targets, output_dir) = match self {
-            Project::Cargo { flags, metadata } => return cargo::build(flags, metadata, scratch),
-            Project::Archive { file, workspace } => {
-                let into = scratch.join("archive");
-                fs::create_dir(&into)?;
-                let build_flags = vec!["--workspace".to_owned()];
-                let source = Source::Cargo { workspace: workspace.clone(), build_flags };
-                (source, archive::open(file, workspace, &into)?, root.join("target/steadfast"))
-            }
+        match self {
+            Project::Cargo { flags, metadata } => cargo::build(flags, metadata, scratch),
+            Project::Archive { file, workspace } => archive::suite(file, workspace, scratch),
             Project::Command { directory, words } => {
-                let source =
-                    Source::Command { directory: directory.clone(), command: words.clone() };
+                let root = self.root().to_owned();
                 // Not every project has a folder that its version control ignores.
                 let output_dir = match root.join("target/CACHEDIR.TAG").exists() {
                     true => root.join("target/steadfast"),
                     false => own_temp_dir()?,
                 };
-                (source, vec![command(directory, words)?], output_dir)
+                Ok(Suite {
+                    source: Source::Command {
+                        directory: directory.clone(),
+                        command: words.clone(),
+                    },
+                    root,
+                    output_dir,
+                    targets: vec![command(directory, words)?],
+                    whole: false,
+                    not_tried: Vec::new(),
+                })
             }
-        };
-        Ok(Suite { source, root, output_dir, targets, whole: false, not_tried: Vec::new() })
+        }
     }
 }
 

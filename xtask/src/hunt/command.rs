@@ -4,7 +4,7 @@ use super::{Hunt, Options};
 use crate::discover::{CargoFlags, Filter, Project, Suite};
 use crate::lab::{Lab, Scratch, catch_interrupts};
 use crate::provoke::{Effect, Family, Menu};
-use crate::report::{Ending, Report, Source, terminal};
+use crate::report::{Ending, Report, Source};
 use crate::settings::{Settings, duration};
 use crate::team::{Outputs, Scope};
 use anyhow::{Context, Result, bail};
@@ -114,10 +114,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 
     let Hunt { lab, report, settings, .. } = hunt;
     drop(lab);
-    let stale = settings.stale(&report);
-    terminal::summary(&report);
-    terminal::closing(&stale, &path);
-    args.outputs.publish(&report, &stale)?;
+    args.outputs.conclude(&report, &settings, &path)?;
     Ok(ExitCode::from(match report.ending {
         _ if report.needs_fixing() => 1,
         Ending::Interrupted => 2,

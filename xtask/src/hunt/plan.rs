@@ -16,11 +16,11 @@ pub(super) fn stages(menu: &Menu) -> (Vec<Stage>, Vec<NotTried>) {
         (Stage::Conditions, conditions > 0),
         (Stage::Company, menu.has(Family::Company) || menu.has(Family::Machine)),
         (Stage::Leaks, menu.has(Family::Leaks)),
-        (Stage::Reruns, true),
+        (Stage::Reruns, menu.has(Family::Reruns)),
         (Stage::Timing, menu.has(Family::Timing)),
         (Stage::Pairs, conditions > 1),
     ];
-    let left_out = [Family::Company, Family::Leaks, Family::Timing]
+    let left_out = [Family::Company, Family::Leaks, Family::Reruns, Family::Timing]
         .into_iter()
         .filter(|&family| !menu.has(family))
         .map(|family| NotTried { what: family.to_string(), stage: None, reason: LEFT_OUT.into() });

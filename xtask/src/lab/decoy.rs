@@ -5,6 +5,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+const CONFIG: &str = "[core]\n\trepositoryformatversion = 0\n\tbare = false\n";
+
 pub(super) struct Decoy {
     path: PathBuf,
     before: Listing,
@@ -16,9 +18,14 @@ type Listing = BTreeMap<PathBuf, Option<(u64, i64, i64)>>;
 impl Decoy {
     /// It has no commit and no index, so that git has nothing to refresh when it only reads.
     pub(super) fn make(path: PathBuf) -> io::Result<Decoy> {
+        empty_repository(&path)?;
         // With only GIT_DIR set, git would take the current directory, which is the user's
-        // checkout, for the work tree.
-        empty_repository(&path, &format!("\tworktree = {}\n", path.display()))?;
+        // checkout, for the work tree. It reads this setting only where the format is stated, and
+        // beside GIT_COMMON_DIR only from the work tree's own file.
+        let pin = format!("[core]\n\tworktree = {}\n", path.display());
+        let config = format!("{CONFIG}{pin}[extensions]\n\tworktreeConfig = true\n");
+        fs::write(path.join(".git/config"), config)?;
+        fs::write(path.join(".git/config.worktree"), pin)?;
         fs::write(path.join("unsaved-work"), "precious\n")?;
         Ok(Decoy { before: list(&path), path })
     }
@@ -38,13 +45,13 @@ impl Decoy {
     }
 }
 
-/// The least that git takes for a repository, with `core` added to that section of its config.
-pub(super) fn empty_repository(path: &Path, core: &str) -> io::Result<()> {
+/// The least that git takes for a repository.
+pub(super) fn empty_repository(path: &Path) -> io::Result<()> {
     let git = path.join(".git");
     fs::create_dir_all(git.join("objects"))?;
     fs::create_dir(git.join("refs"))?;
     fs::write(git.join("HEAD"), "ref: refs/heads/outer\n")?;
-    fs::write(git.join("config"), format!("[core]\n\tbare = false\n{core}"))
+    fs::write(git.join("config"), CONFIG)
 }
 
 fn list(root: &Path) -> Listing {

@@ -128,7 +128,7 @@ impl Setup {
             // folder at which there is nothing.
             Some(Tmpdir::Spaced) => format!("{0}/a {0}/b", self.folder.display()).into(),
             Some(Tmpdir::InRepository) => {
-                empty_repository(&plain, "")?;
+                empty_repository(&plain)?;
                 plain.join("t")
             }
             Some(Tmpdir::OtherFileSystem) => {

@@ -69,6 +69,7 @@ pub(crate) enum Family {
     Custom,
     Company,
     Leaks,
+    Reruns,
     Timing,
 }
 

@@ -118,6 +118,7 @@ impl Settings {
         let is_missing = |family: &Family| match family {
             Family::Company => !report.plan.contains(&Stage::Company),
             Family::Leaks => !report.plan.contains(&Stage::Leaks),
+            Family::Reruns => !report.plan.contains(&Stage::Reruns),
             Family::Timing => !report.plan.contains(&Stage::Timing),
             _ => {
                 let members = report.conditions.iter().filter(|it| it.family == *family);

@@ -1,6 +1,7 @@
 //! Failures whose cause takes some telling.
 
 use std::hash::{BuildHasher, RandomState};
+use std::process::{Command, Stdio};
 
 planted::scripts! {
     has_two_causes: r#"[ -t 0 ] || [ $(umask) = 0077 ] || echo fine"# => "fine";
@@ -19,9 +20,15 @@ fn fails_by_chance() {
 /// It knows a subreaper by its name, since the tests of the hunt run under one themselves.
 #[test]
 fn expects_no_subreaper() {
-    let script = r#"(sh -c 'while kill -0 $1; do :; done 2> /dev/null
-        exec sed -n "s/^PPid:\t//p" /proc/self/status' sh $(sh -c 'echo $PPID') &) | cat"#;
-    let adopter = planted::sh(script);
+    let script = r#"exec 3<&0; (read _ <&3; exec sed -n "s/^PPid:\t//p" /proc/self/status) &"#;
+    let mut shell = Command::new("sh");
+    shell.args(["-c", script]).stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut parent = shell.spawn().unwrap();
+    let gate = parent.stdin.take();
+    parent.wait().unwrap();
+    drop(gate);
+    let adopter = std::io::read_to_string(parent.stdout.unwrap()).unwrap();
+    let adopter = adopter.trim();
     let environment = std::fs::read(format!("/proc/{adopter}/environ")).unwrap_or_default();
     let mark = format!("MARK={}\0", std::env::var("MARK").unwrap());
     let environment = String::from_utf8_lossy(&environment);

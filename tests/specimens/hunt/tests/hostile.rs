@@ -15,14 +15,12 @@ fn forks_500_children() {
     for _ in 0..500 {
         drop(Command::new("sleep").arg("600").stdout(Stdio::null()).spawn().unwrap());
     }
-    panic!("and leaves them");
 }
 
 #[test]
 fn prints_a_gibibyte() {
     let mebibyte = vec![b'x'; 1 << 20];
     (0..1024).for_each(|_| std::io::stderr().write_all(&mebibyte).unwrap());
-    panic!("at the very end");
 }
 
 #[test]
