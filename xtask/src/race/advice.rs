@@ -1,21 +1,21 @@
 //! The likely fix for a race.
 
 use super::Nature;
-use crate::trace::{Act, Pause, target};
+use super::setup::Setup;
+use crate::trace::{Act, target};
 
-pub(super) fn fix(pauses: &[Pause], nature: Nature, in_company: bool) -> &'static str {
-    let main = &pauses[0];
+pub(super) fn fix(setup: &Setup, nature: Nature) -> &'static str {
+    let main = &setup.pauses[0];
     let shape = main.site().map(|site| (site.call.act, site.call.target.as_str()));
-    let is_fork = main.site().is_some_and(|site| site.call.actor.branch.contains("fork"));
     match shape {
         _ if main.take_port => {
             "Keep the first listener and hand it to the server, or let the server bind port 0 and report its port."
         }
-        Some((Act::Start, ..)) if is_fork && pauses.len() > 2 => {
+        _ if setup.catches_a_fork() => {
             "A fork copies every open descriptor until its exec. Write the file or take the lock in a \
              child process, unlock before closing, or give each test a process of its own."
         }
-        _ if in_company => {
+        _ if !setup.company.is_empty() => {
             "Tests in one process share its directory, variables, statics and TMPDIR. Pass the value \
              as an argument, serialise the tests, or give each a process of its own."
         }

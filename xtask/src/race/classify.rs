@@ -1,6 +1,7 @@
 //! Tells an ordering window from a time budget, and finds the smallest pause that fails.
 
 use super::Nature;
+use std::collections::HashSet;
 
 /// What the further runs of a confirmed race showed. `None` where there was no such run.
 #[derive(Clone, Debug, Default)]
@@ -10,7 +11,12 @@ pub(super) struct Observations {
     pub fails_at_start: Option<bool>,
     /// A pause of this length fails across a second's boundary, and passes within a second.
     pub across_a_second_ms: Option<u64>,
+    /// What pauses of `smallest_ms` at every site of a task add up to.
+    pub in_all_ms: Option<u64>,
+    /// What was looked for in vain while the pause was at the start.
+    pub polled: HashSet<String>,
     pub takes_port: bool,
+    pub catches_a_fork: bool,
     pub other_test: Option<String>,
     /// In words: a wait that ran out only because of the pause.
     pub expired: Option<String>,
@@ -18,6 +24,8 @@ pub(super) struct Observations {
     pub slept: Option<String>,
     /// In words: another task's look at what the paused one had just changed.
     pub early_look: Option<String>,
+    /// That look came whenever the change did, and not at the end of a fixed sleep.
+    pub look_was_waiting: bool,
     /// No other task did anything during the pause.
     pub alone: bool,
 }
@@ -26,7 +34,7 @@ pub(super) struct Observations {
 ///
 /// The control at the task's start is not enough by itself: it also passes when the budget is
 /// counted from a later moment. So above `tolerance_ms`, where the nature decides whether a finding
-/// is an error, a window also needs someone who looked into it.
+/// is an error, a window also needs someone who was waiting for it to open, and looked into it.
 pub(super) fn classify(seen: &Observations, tolerance_ms: u64) -> (Nature, Vec<String>) {
     let mut reasons = Vec::new();
     let mut say = |reason: Option<String>| reasons.extend(reason);
@@ -36,12 +44,17 @@ pub(super) fn classify(seen: &Observations, tolerance_ms: u64) -> (Nature, Vec<S
     } else if let Some(other) = &seen.other_test {
         say(Some(format!("It needs `{other}` to be running in the same process at that moment.")));
         true
+    } else if seen.catches_a_fork {
+        say(Some("It needs one thread's fork to come while another has the file open.".into()));
+        true
     } else if let Some(millis) = seen.across_a_second_ms {
         say(Some(format!(
             "A pause of {millis} ms fails if a new second begins in it, and passes if not."
         )));
         true
     } else {
+        let each = seen.smallest_ms;
+        say(seen.in_all_ms.map(|_| format!("That is the sum of pauses of up to {each} ms each.")));
         say(seen.fails_at_start.map(|fails| match fails {
             true => {
                 "The same pause at the start of the task fails too, so any delay will do.".into()
@@ -55,7 +68,7 @@ pub(super) fn classify(seen: &Observations, tolerance_ms: u64) -> (Nature, Vec<S
         say(seen
             .alone
             .then(|| "No other task did anything during the pause: only time passed.".into()));
-        let looked = seen.early_look.is_some() || seen.smallest_ms <= tolerance_ms;
+        let looked = seen.look_was_waiting || seen.smallest_ms <= tolerance_ms;
         let window =
             seen.fails_at_start == Some(false) && seen.expired.is_none() && !seen.alone && looked;
         if window {
@@ -138,6 +151,8 @@ mod tests {
         };
         assert_eq!(nature(&seen), Nature::TimeBudget);
         seen.early_look = Some("the test reads job.pid".into());
+        assert_eq!(nature(&seen), Nature::TimeBudget);
+        seen.look_was_waiting = true;
         assert_eq!(nature(&seen), Nature::OrderingWindow);
         assert_eq!(
             nature(&Observations { fails_at_start: Some(true), ..seen.clone() }),

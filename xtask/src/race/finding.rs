@@ -44,7 +44,7 @@ pub(super) fn enter(rig: &mut Rig, race: Race, first_failed_run: u64) -> Result<
         kind: Kind::Timing,
         severity: if is_note { Severity::Note } else { Severity::Error },
         trigger: trigger(rig, &setup),
-        fix: advice::fix(&setup.pauses, evidence.nature, !setup.company.is_empty()).into(),
+        fix: advice::fix(&setup, evidence.nature).into(),
         first_failed_run,
         race: Some(evidence),
     };

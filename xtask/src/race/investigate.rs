@@ -1,22 +1,23 @@
 //! From a paused run that failed to a confirmed and explained race.
 
-use super::classify::{Bisection, Observations, classify};
+use super::classify::{Observations, classify};
 use super::explain::Failed;
-use super::rank::{LONGEST_MILLIS, OVER_A_SECOND_MILLIS};
-use super::rig::{Patience, Rig};
+use super::measure::{measure, within_budget};
+use super::rank::OVER_A_SECOND_MILLIS;
+use super::rig::{Patience, Rig, recording};
+use super::run::is_channel;
 use super::setup::Setup;
 use super::source::Sources;
+use super::suspect::Suspect;
 use super::{Evidence, words};
 use crate::judge::{Comparison, Doubt, compare};
 use crate::lab::{Outcome, Stop};
 use crate::report::Source;
-use crate::trace::{Act, Pause, Place, Recording, Side, Until, target};
+use crate::trace::{Recording, Until};
 use std::time::Duration;
 
 /// Added to the smallest failing pause, so that the replay fails on a slower machine too.
-const MARGIN_MILLIS: u64 = 150;
-/// The pause that is set across a second's boundary.
-const BOUNDARY_MILLIS: u64 = 100;
+const MARGIN_MILLIS: u64 = 300;
 /// Rounds and controls in each. Either way, chance explains the result less than once in 1,000.
 const USUAL_ROUNDS: (u64, u64) = (7, 1);
 const FEW_ROUNDS: (u64, u64) = (3, 6);
@@ -46,50 +47,47 @@ pub(super) struct Inquiry<'a, 'h> {
     pub passed: &'a Recording,
 }
 
-fn recording(outcome: &Outcome) -> Option<&Recording> {
-    outcome.trace.as_ref().map(|trace| &trace.recording)
-}
-
 impl Inquiry<'_, '_> {
     fn fails(&mut self, setup: &Setup) -> Result<bool, Stop> {
-        Ok(self.rig.alone(setup, Patience::Short, false)?.failed())
+        self.rig.fails(setup)
     }
 
-    /// `hung` says that the run which raised the suspicion did not end.
-    pub(super) fn examine(&mut self, mut setup: Setup, hung: bool) -> Result<Verdict, Stop> {
+    pub(super) fn examine(&mut self, suspect: &Suspect) -> Result<Verdict, Stop> {
+        let mut setup = suspect.setup.clone();
         // A test may only be sitting out a long back-off, so a hang must outlast the full limit.
         let mut first = self.rig.alone(&setup, Patience::Full, true)?;
         if !first.failed()
-            && !hung
+            && !suspect.hung
             && setup.millis() < OVER_A_SECOND_MILLIS
             && setup.pauses[0].site().is_some()
         {
             // A pause that crosses a second by luck, or is on the edge of a budget.
             setup = setup.with_millis(OVER_A_SECOND_MILLIS);
-            setup.pauses[0].until = Until::Elapsed;
+            (setup.pauses[0].until, setup.pauses[0].stretches) = (Until::Elapsed, false);
             first = self.rig.alone(&setup, Patience::Full, true)?;
         }
         if !first.failed() {
             return Ok(Verdict::Vanished);
         }
-        if self.fails(&setup.control())? && self.fails(&setup.control())? {
-            return Ok(Verdict::Innocent);
-        }
-        let cost =
-            if first.hung { self.rig.trial(&setup, Patience::Short).limit } else { first.took };
-        let seen = self.measure(&setup, &first, cost)?;
+        let Some(mut comparison) = self.confirm(&setup, &first)? else {
+            let is_innocent = self.fails(&setup.control())? && self.fails(&setup.control())?;
+            return Ok(if is_innocent { Verdict::Innocent } else { Verdict::Unsteady });
+        };
+        let seen = measure(self.rig, &setup, &first, suspect.fails_when_short)?;
 
-        let shorter =
-            (seen.smallest_ms + MARGIN_MILLIS.max(seen.smallest_ms / 4)).next_multiple_of(10);
-        let is_shorter = shorter < setup.millis() && seen.across_a_second_ms.is_none();
-        let shortened = is_shorter.then(|| setup.with_millis(shorter));
-        for setup in shortened.into_iter().chain([setup]) {
-            if let Some((comparison, last)) = self.confirm(&setup, cost)? {
-                let sample = if first.hung { first } else { last };
-                return Ok(Verdict::Race(self.explain(setup, sample, seen, comparison)));
+        // A needlessly long pause would go on failing after the fix, for some deadline's sake.
+        let enough = (seen.smallest_ms * 5 / 4 + MARGIN_MILLIS).next_multiple_of(10);
+        if enough * 3 / 2 <= setup.millis() && seen.across_a_second_ms.is_none() && !first.hung {
+            let shorter = setup.with_millis(enough);
+            let confirmed = within_budget(|| {
+                let sample = self.rig.alone(&shorter, Patience::Short, true)?;
+                Ok(self.confirm(&shorter, &sample)?.map(|comparison| (sample, comparison)))
+            })?;
+            if let Some(confirmed) = confirmed.flatten() {
+                (setup, (first, comparison)) = (shorter, confirmed);
             }
         }
-        Ok(Verdict::Unsteady)
+        Ok(Verdict::Race(self.explain(setup, first, seen, comparison)))
     }
 
     /// The last resort for a failure that no pause brings about every time.
@@ -105,136 +103,33 @@ impl Inquiry<'_, '_> {
             Ok::<_, Stop>(has_failed)
         })?;
         let Some(failed) = failed.filter(|_| counts.confirmed) else { return Ok(None) };
-        let seen = self.measure(&setup, &failed, failed.took)?;
+        let seen = measure(self.rig, &setup, &failed, false)?;
         Ok(Some(self.explain(setup, failed, seen, counts)))
     }
 
-    /// Runs the pause and its control in turns. The pause must fail every time.
-    fn confirm(
-        &mut self,
-        setup: &Setup,
-        cost: Duration,
-    ) -> Result<Option<(Comparison, Outcome)>, Stop> {
+    /// Runs the pause and its control in turns, after a `first` paused run. The pause must fail
+    /// every time.
+    fn confirm(&mut self, setup: &Setup, first: &Outcome) -> Result<Option<Comparison>, Stop> {
         // Beyond this, a few paused runs and more controls are the quicker way to be as sure.
-        const COSTLY: Duration = Duration::from_millis(900);
-        let control = setup.control();
-        let is_few = cost > COSTLY && cost > 6 * self.rig.usual_time(&control);
+        const COSTLY: Duration = Duration::from_millis(600);
+        let (control, cost) = (setup.control(), self.rig.cost_of_failing(setup, first));
+        let is_few = cost > COSTLY && cost > 4 * self.rig.usual_time(&control);
         let (rounds, controls) = if is_few { FEW_ROUNDS } else { USUAL_ROUNDS };
         let Comparison { mut with, mut without, .. } = Comparison::default();
-        let mut last = Outcome::default();
         // A bug that also fails by chance needs more rounds to stand out, up to a point.
         while with.runs < rounds + 3 * without.failed {
-            last = self.rig.alone(setup, Patience::Short, true)?;
-            with.add(last.failed());
+            with.add(if with.runs == 0 { first.failed() } else { self.fails(setup)? });
+            if with.failed < with.runs {
+                return Ok(None);
+            }
             for _ in 0..controls {
                 without.add(self.fails(&control)?);
             }
-            if !last.failed() || without.failed > 1 + without.runs / 4 {
+            if without.failed > 1 + without.runs / 4 {
                 return Ok(None);
             }
         }
-        Ok(Some((Comparison { with, without, confirmed: true }, last)))
-    }
-
-    /// The further runs that tell the smallest pause and the nature. They stop while there is still
-    /// time to confirm.
-    fn measure(
-        &mut self,
-        setup: &Setup,
-        failing: &Outcome,
-        cost: Duration,
-    ) -> Result<Observations, Stop> {
-        let main = &setup.pauses[0];
-        let tolerance = self.rig.tolerance_millis();
-        let mut seen = Observations {
-            smallest_ms: main.millis,
-            takes_port: main.take_port,
-            ..Observations::default()
-        };
-        let has_time = |rig: &Rig| rig.hunt.lab.time_left().is_none_or(|left| left > cost * 9);
-        if main.take_port {
-            return Ok(seen);
-        }
-        if setup.company.is_empty()
-            && has_time(self.rig)
-            && self.hangs_on_a_second(setup, failing)?
-        {
-            return Ok(Observations {
-                smallest_ms: BOUNDARY_MILLIS,
-                across_a_second_ms: Some(BOUNDARY_MILLIS),
-                ..seen
-            });
-        }
-        let mut bisection = Bisection::new(main.millis, tolerance);
-        while let Some(millis) = bisection.next()
-            && (millis == tolerance || (has_time(self.rig) && !failing.hung))
-        {
-            let shorter = setup.with_millis(millis);
-            // One stall of the machine must not turn a note into an error.
-            let failed = self.fails(&shorter)?
-                && (millis != tolerance || failing.hung || self.fails(&shorter)?);
-            bisection.note(millis, failed);
-        }
-        seen.smallest_ms = bisection.fails;
-        if let ([_], Some(site)) = (&setup.pauses[..], main.site()) {
-            seen.fails_at_start = match self.at_start(setup, failing, bisection.fails) {
-                _ if site.call.act == Act::Start => Some(true),
-                Some(moved) => Some(self.fails(&moved)?),
-                None => None,
-            };
-        }
-        Ok(seen)
-    }
-
-    /// The same pause at the start of the thread, or just after the process's last exec.
-    fn at_start(&self, setup: &Setup, failing: &Outcome, smallest: u64) -> Option<Setup> {
-        let recording = recording(failing)?;
-        let task = recording.steps.get(recording.holds.first()?.step)?.task;
-        let start =
-            recording.steps.iter().find(|step| step.task == task && step.act() == Act::Start)?;
-        let millis = setup.millis().min(smallest + MARGIN_MILLIS);
-        let pause = Pause {
-            place: Place::Site(start.site(Side::After)),
-            millis,
-            ..setup.pauses[0].clone()
-        };
-        Some(Setup { pauses: vec![pause], ..setup.clone() })
-    }
-
-    /// Whether a short pause fails just when a new second begins in it. An earlier pause sets the
-    /// run's phase.
-    fn hangs_on_a_second(&mut self, setup: &Setup, failing: &Outcome) -> Result<bool, Stop> {
-        let Some(recording) = recording(failing) else { return Ok(false) };
-        let ([main], Some(hold)) = (&setup.pauses[..], recording.holds.first()) else {
-            return Ok(false);
-        };
-        if main.until != Until::Elapsed {
-            return Ok(false);
-        }
-        let earlier = || recording.steps[..hold.step].iter().rev();
-        let read = earlier().find(|step| step.call.target == target::WALL_CLOCK);
-        // With no read, the earlier time may be a file's.
-        let file = || {
-            earlier()
-                .find(|step| step.act() == Act::Create)
-                .filter(|_| recording.steps[hold.step].act() != Act::Clock)
-        };
-        let Some(anchor) = read.or_else(file) else { return Ok(false) };
-        let at_phase = |phase| {
-            let mut setup = setup.with_millis(BOUNDARY_MILLIS);
-            let place = Place::Site(anchor.site(Side::Before));
-            setup.pauses.push(Pause {
-                place,
-                millis: LONGEST_MILLIS,
-                until: Until::WallMillis(phase),
-                ..main.clone()
-            });
-            setup
-        };
-        let (late, early) = (at_phase(1000 - BOUNDARY_MILLIS as u32 * 3 / 4), at_phase(200));
-        // A stall can carry either run over the boundary, so each gets a second chance.
-        Ok((self.fails(&late)? || self.fails(&late)?)
-            && !(self.fails(&early)? && self.fails(&early)?))
+        Ok(Some(Comparison { with, without, confirmed: true }))
     }
 
     fn explain(
@@ -258,18 +153,30 @@ impl Inquiry<'_, '_> {
             seen.expired = failed.expired().map(deed);
             seen.slept = failed.slept().map(deed);
             seen.early_look = failed.early_look().map(deed);
+            seen.look_was_waiting = failed.early_look().is_some_and(|look| {
+                is_channel(look) || seen.slept.is_none() || seen.polled.contains(&look.call.target)
+            });
+            // The other side may have been quicker in this run than in those that measured.
+            if seen.smallest_ms <= self.rig.tolerance_millis() && seen.in_all_ms.is_none() {
+                let held_ms = (failed.hold.ended - failed.hold.began) / 1000;
+                seen.smallest_ms = seen.smallest_ms.min(held_ms.max(1));
+            }
             seen.alone = failed.is_alone();
         }
         let root = match &self.rig.hunt.report.source {
             Source::Cargo { workspace, .. } => workspace,
             Source::Command { directory, .. } => directory,
         };
-        let (nature, reasons) = classify(&seen, self.rig.tolerance_millis());
+        let (nature, mut reasons) = classify(&seen, self.rig.tolerance_millis());
+        let meanwhile = failed.as_ref().and_then(Failed::summary);
+        let said_twice =
+            seen.early_look.filter(|look| meanwhile.iter().any(|it| it.contains(look)));
+        reasons.retain(|reason| said_twice.as_ref().is_none_or(|look| !reason.contains(look)));
         let evidence = Evidence {
             nature,
             reasons,
-            meanwhile: failed.as_ref().and_then(Failed::summary),
-            smallest_pause_ms: seen.smallest_ms,
+            meanwhile,
+            smallest_pause_ms: seen.in_all_ms.unwrap_or(seen.smallest_ms),
             other_test: seen.other_test,
             other_sites: 0,
             source: failed.as_ref().and_then(|failed| self.sources.of(failed.hold, root)),

@@ -13,6 +13,8 @@ mod evidence;
 mod explain;
 mod finding;
 mod investigate;
+mod measure;
+mod promise;
 mod queue;
 mod rank;
 mod record;

@@ -17,6 +17,10 @@ const IN_LATER_ROUNDS: usize = 60;
 pub(super) const WHOLE_SHAPE: u32 = 70;
 /// Below this a site is part of a blind sweep, which is left to later rounds.
 const LEAST_IN_PLAN: u32 = 20;
+/// Below this a scene only guesses that some static is shared. It costs a run of many tests, so the
+/// plan has few.
+const GUESS: u32 = 50;
+const GUESSES_IN_PLAN: usize = 3;
 
 pub(super) struct Job {
     pub setup: Setup,
@@ -49,10 +53,12 @@ pub(super) fn jobs(
     let mut offered = HashSet::new();
     let (mut queue, mut taken) = (Vec::new(), HashMap::<_, usize>::new());
     let mut offer = |job: Job| {
-        let count = taken.entry((job.setup.case, job.scene.is_some())).or_default();
+        let is_guess = job.scene.is_some() && job.promise < GUESS;
+        let count = taken.entry((job.setup.case, job.scene.is_some(), is_guess)).or_default();
         let has_room = match hunt.is_through(job.setup.case, Stage::Timing) {
             true => *count < IN_LATER_ROUNDS,
             false if job.promise >= WHOLE_SHAPE => *count < 2 * IN_PLAN,
+            false if is_guess => *count < GUESSES_IN_PLAN && job.promise >= LEAST_IN_PLAN,
             false => *count < IN_PLAN && job.promise >= LEAST_IN_PLAN,
         };
         if has_room && !tried.contains(&job.key()) && offered.insert(job.key()) {

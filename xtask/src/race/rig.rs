@@ -3,7 +3,8 @@
 use super::setup::Setup;
 use crate::hunt::{CaseId, Hunt};
 use crate::lab::{Outcome, Stop, Trial};
-use std::collections::HashMap;
+use crate::trace::Recording;
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 /// Paused runs mostly wait, so each core can carry this many.
@@ -27,6 +28,8 @@ pub(super) struct Cost {
 pub(super) struct Rig<'h> {
     pub hunt: &'h mut Hunt,
     pub costs: HashMap<CaseId, Cost>,
+    /// The tests that have outlasted the full limit, so that the short one will do from now on.
+    hangs: HashSet<CaseId>,
     /// When the round stops looking for failures.
     pub ends: Option<Instant>,
 }
@@ -35,7 +38,7 @@ impl Rig<'_> {
     /// A round leaves a fifth of the budget's rest to the stages after it.
     pub(super) fn for_round(hunt: &mut Hunt) -> Rig<'_> {
         let ends = hunt.lab.time_left().map(|left| Instant::now() + left / 5 * 4);
-        Rig { hunt, costs: HashMap::new(), ends }
+        Rig { hunt, costs: HashMap::new(), hangs: HashSet::new(), ends }
     }
 
     pub(super) fn time_left(&self) -> Option<Duration> {
@@ -77,7 +80,24 @@ impl Rig<'_> {
         patience: Patience,
         record: bool,
     ) -> Result<Outcome, Stop> {
-        self.hunt.run_alone(Trial { record, ..self.trial(setup, patience) })
+        let outcome = self.hunt.run_alone(Trial { record, ..self.trial(setup, patience) })?;
+        if outcome.hung && patience == Patience::Full {
+            self.hangs.insert(setup.case);
+        }
+        Ok(outcome)
+    }
+
+    pub(super) fn fails(&mut self, setup: &Setup) -> Result<bool, Stop> {
+        let mut outcome = self.alone(setup, Patience::Short, false)?;
+        if outcome.hung && !self.hangs.contains(&setup.case) {
+            outcome = self.alone(setup, Patience::Full, false)?;
+        }
+        Ok(outcome.failed())
+    }
+
+    /// How long each further run takes that fails as `failing` did.
+    pub(super) fn cost_of_failing(&self, setup: &Setup, failing: &Outcome) -> Duration {
+        if failing.hung { self.trial(setup, Patience::Short).limit } else { failing.took }
     }
 
     /// How many of these to run at once.
@@ -104,6 +124,10 @@ impl Rig<'_> {
         self.hunt.drive(width, trials, |_, trials| trials.next(), done)?;
         Ok(outcomes)
     }
+}
+
+pub(super) fn recording(outcome: &Outcome) -> Option<&Recording> {
+    outcome.trace.as_ref().map(|trace| &trace.recording)
 }
 
 /// A run of `setup` that takes `usual_time` if it passes.

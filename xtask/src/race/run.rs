@@ -1,6 +1,6 @@
 //! One test's part of a recording, arranged for questions about it.
 
-use crate::trace::{Act, Kind, Object, Recording, Step, target};
+use crate::trace::{Act, Kind, Object, Recording, Step, names, target};
 use std::collections::HashMap;
 
 /// A longer timer guards against a hang, and no pause is meant to outlast it.
@@ -169,6 +169,12 @@ impl<'a> Run<'a> {
     /// Whether the step is made in the process that other tests would run in too.
     pub(super) fn is_in_first_process(&self, step: &Step) -> bool {
         self.recording.tasks[step.task].process == 0
+    }
+
+    /// Whether the step is made by an interpreter, of whose steps few are its script's.
+    pub(super) fn is_in_a_runtime(&self, step: &Step) -> bool {
+        let program = &self.recording.tasks[step.task].program;
+        names::inline_flag(program.split(' ').next().unwrap_or_default()).is_some()
     }
 
     /// The first step of the child that `spawn` started.

@@ -168,7 +168,7 @@ impl Search {
             return Ok(rig.together(setups)?.iter().position(Outcome::failed));
         }
         for (index, setup) in setups.iter().enumerate() {
-            if rig.alone(setup, Patience::Short, false)?.failed() {
+            if rig.fails(setup)? {
                 return Ok(Some(index));
             }
         }
@@ -214,7 +214,7 @@ impl Search {
             return Ok(true);
         }
         let shorter =
-            |suspect: &Suspect| suspect.setup.with_millis(tolerance.min(suspect.setup.millis()));
+            |suspect: &Suspect| suspect.setup.with_exactly(tolerance.min(suspect.setup.millis()));
         let shorter: Vec<Setup> = group.iter().take(2 * SITES_PER_ROOT).map(shorter).collect();
         let Some(index) = self.first_to_fail(rig, &shorter)? else { return Ok(false) };
         group[..=index].rotate_right(1);
@@ -245,7 +245,7 @@ impl Search {
         let mut inquiry = Inquiry { rig, sources: &mut self.sources, passed: &recordings[&case] };
         let (mut race, mut unsteady) = (None, None);
         for suspect in group.iter().take(SITES_PER_ROOT) {
-            match inquiry.examine(suspect.setup.clone(), suspect.hung)? {
+            match inquiry.examine(suspect)? {
                 Verdict::Race(found) => {
                     race = Some(found);
                     break;

@@ -3,7 +3,7 @@
 use super::company::Scene;
 use crate::hunt::CaseId;
 use crate::provoke::Provocation;
-use crate::trace::{Pause, Place, Until};
+use crate::trace::{Act, Pause, Place, Site, Until};
 
 #[derive(Clone, Debug)]
 pub(super) struct Setup {
@@ -40,6 +40,22 @@ impl Setup {
         setup
     }
 
+    /// Whether it holds a child before its exec, while that has another thread's descriptors.
+    pub(super) fn catches_a_fork(&self) -> bool {
+        let is_child = |site: &Site| {
+            let last = site.call.actor.branch.rsplit('/').next().unwrap_or_default();
+            site.call.act == Act::Start && last.starts_with("fork")
+        };
+        self.pauses.len() > 2 && self.pauses[0].site().is_some_and(is_child)
+    }
+
+    /// For measuring: a pause that is no longer on a busy machine.
+    pub(super) fn with_exactly(&self, millis: u64) -> Setup {
+        let mut setup = self.with_millis(millis);
+        setup.pauses[0].stretches = false;
+        setup
+    }
+
     /// About how long its pauses hold the run up. Those that set the scene overlap the first.
     pub(super) fn delay_millis(&self) -> u64 {
         let length = |pause: &Pause| match pause.place {
@@ -65,7 +81,7 @@ impl Setup {
             let Place::Site(site) = &mut pause.place else { return None };
             (site.call.actor.origin as usize == position + 1).then_some(())?;
             site.call.actor.origin = 1;
-            let has_begun = site.call.act != crate::trace::Act::Start;
+            let has_begun = site.call.act != Act::Start;
             (pause.millis, pause.until) =
                 (if has_begun { self.millis() } else { 0 }, Until::Elapsed);
             Some(pause)

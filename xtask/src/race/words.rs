@@ -87,6 +87,7 @@ pub(super) fn deed(step: &Step) -> String {
         Act::Poll => "waits for input".into(),
         Act::Wait => "waits for a thread".into(),
         Act::Wake => "wakes a thread".into(),
+        Act::Woken => "is woken by another thread".into(),
         Act::Clock => format!("reads {it}"),
         Act::Chdir => "changes the working directory".into(),
         Act::Configure => format!("sets {it}"),
@@ -125,7 +126,7 @@ pub(super) fn timed_out(step: &Step) -> bool {
 /// Whether a reader would miss the step. The rest are the plumbing between such steps.
 pub(super) fn is_notable(step: &Step) -> bool {
     match step.act() {
-        Act::Dup | Act::Clock | Act::Wake => false,
+        Act::Dup | Act::Clock | Act::Wake | Act::Woken => false,
         Act::Exec => step.result() != Some(-(Errno::ENOENT as i64)),
         _ => step.call.target != target::OUTPUT && step.call.target != target::EVENT,
     }
@@ -145,6 +146,7 @@ impl Run<'_> {
         // Far enough to see past a shell's start and its redirections.
         const NEAR: usize = 16;
         let is_telling = |other: &&Step| match other.act() {
+            Act::Close if step.is_on(Kind::Port) => other.object == step.object,
             Act::Close => other.object != step.object && !other.call.target.starts_with('<'),
             Act::Clock => step.act() == Act::Clock,
             Act::Trap => self.on_same_object(other).any(|kill| kill.act() == Act::Kill),
@@ -173,6 +175,7 @@ impl Run<'_> {
         Pause {
             place: Place::Site(step.site(side)),
             millis,
+            stretches: until == Until::Idle,
             until,
             take_port: false,
             who: self.who(step.task),

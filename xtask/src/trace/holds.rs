@@ -1,12 +1,18 @@
 //! Decides when a task is held and when it goes on.
 
+use super::competitor::Competitor;
+use super::starvation::Starvation;
 use super::{Act, Call, Pause, Place, Side, Site, Until};
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, UdpSocket};
+use std::net::SocketAddr;
 use std::time::{Duration, Instant, SystemTime};
 use steadfast_sys::trace::Tracee;
 
 /// The most that pausing every site of a task adds up to: no more than the longest single pause.
 pub(crate) const EVERY_SITE_MILLIS: u64 = 2000;
+/// The most that a busy machine adds to a pause.
+const MOST_STRETCH: Duration = Duration::from_secs(1);
+/// Less is the scheduler's usual noise.
+const LEAST_STRETCH: Duration = Duration::from_millis(10);
 
 pub(super) struct Held {
     pub tracee: Tracee,
@@ -14,6 +20,23 @@ pub(super) struct Held {
     pub deadline: Instant,
     /// Its place among the recording's holds.
     pub record: Option<usize>,
+    /// For a pause that stretches: its end on an idle machine, and the counts at its start.
+    stretch: Option<(Instant, Starvation)>,
+}
+
+impl Held {
+    fn is_over(&mut self, tasks: impl Iterator<Item = Tracee>) -> bool {
+        let now = Instant::now();
+        if let Some((unstretched, starvation)) = &self.stretch
+            && self.deadline <= now
+        {
+            let end = *unstretched + starvation.lost(tasks).min(MOST_STRETCH);
+            if end > now + LEAST_STRETCH {
+                self.deadline = end;
+            }
+        }
+        self.deadline <= now
+    }
 }
 
 pub(super) struct Holds<'a> {
@@ -22,7 +45,7 @@ pub(super) struct Holds<'a> {
     /// For each pause, whether the site that it waits for has been reached.
     awaited: Vec<bool>,
     pub held: Vec<Held>,
-    competitors: Vec<(TcpListener, UdpSocket)>,
+    competitors: Vec<Competitor>,
 }
 
 impl<'a> Holds<'a> {
@@ -35,14 +58,8 @@ impl<'a> Holds<'a> {
         self.times_reached.iter().map(|&times| times > 0).collect()
     }
 
-    /// Tells of a task that has come to a site. `own_port` is an address that the call uses and
-    /// that the test has bound before. Returns the hold, if one begins.
-    pub(super) fn arrive(
-        &mut self,
-        tracee: Tracee,
-        (side, call): (Side, &Call),
-        own_port: Option<SocketAddr>,
-    ) -> Option<&mut Held> {
+    /// Tells of a task that has come to a site. Returns the pause that is to hold it, if one is.
+    pub(super) fn arrive(&mut self, side: Side, call: &Call) -> Option<usize> {
         let is_here = |site: &Site| site.side == side && site.call == *call;
         let mut holding = None;
         for (index, pause) in self.pauses.iter().enumerate() {
@@ -61,10 +78,21 @@ impl<'a> Holds<'a> {
                 holding.get_or_insert(index);
             }
         }
-        let index = holding?;
+        holding
+    }
+
+    /// Holds `tracee`, one of `tasks`. `own_port` is an address that its call uses and that the
+    /// test has bound before.
+    pub(super) fn begin(
+        &mut self,
+        (tracee, index): (Tracee, usize),
+        tasks: impl Iterator<Item = Tracee>,
+        own_port: Option<SocketAddr>,
+        record: Option<usize>,
+    ) {
         let pause = &self.pauses[index];
         if pause.take_port {
-            self.competitors.extend(own_port.and_then(take));
+            self.competitors.extend(own_port.and_then(Competitor::take));
         }
         let mut millis = pause.millis;
         if let Until::WallMillis(wanted) = pause.until {
@@ -73,8 +101,9 @@ impl<'a> Holds<'a> {
         }
         // A day, so that no number in a report can overflow the clock.
         let deadline = Instant::now() + Duration::from_millis(millis.min(86_400_000));
-        self.held.push(Held { tracee, pause: index, deadline, record: None });
-        self.held.last_mut()
+        let stretch = (pause.stretches && pause.site().is_some())
+            .then(|| (deadline, Starvation::begin(tasks)));
+        self.held.push(Held { tracee, pause: index, deadline, record, stretch });
     }
 
     pub(super) fn ends_when_idle(&self, held: &Held) -> bool {
@@ -82,25 +111,14 @@ impl<'a> Holds<'a> {
     }
 
     /// A hold whose time is up, or whose awaited site has been reached.
-    pub(super) fn due(&self) -> Option<Tracee> {
-        let is_due = |held: &&Held| self.awaited[held.pause] || held.deadline <= Instant::now();
-        self.held.iter().find(is_due).map(|held| held.tracee)
+    pub(super) fn due(&mut self, tasks: impl Iterator<Item = Tracee> + Clone) -> Option<Tracee> {
+        self.held.iter_mut().find_map(|held| {
+            (self.awaited[held.pause] || held.is_over(tasks.clone())).then_some(held.tracee)
+        })
     }
 
     pub(super) fn remove(&mut self, tracee: Tracee) -> Option<Held> {
         let index = self.held.iter().position(|held| held.tracee == tracee)?;
         Some(self.held.remove(index))
     }
-}
-
-/// Takes the port as another program might, on loopback only. That fails, as it should, while the
-/// test still holds the port for either protocol.
-fn take(mut address: SocketAddr) -> Option<(TcpListener, UdpSocket)> {
-    match address.ip() {
-        IpAddr::V4(ip) if ip.is_unspecified() => address.set_ip(Ipv4Addr::LOCALHOST.into()),
-        IpAddr::V6(ip) if ip.is_unspecified() => address.set_ip(Ipv6Addr::LOCALHOST.into()),
-        ip if ip.is_loopback() => {}
-        _ => return None,
-    }
-    Some((TcpListener::bind(address).ok()?, UdpSocket::bind(address).ok()?))
 }

@@ -1,7 +1,7 @@
 //! Names tasks and calls as they appear, and keeps the recording.
 
 use super::objects::Operand;
-use super::{Act, Actor, Call, Kind, Recording, Step, Task, names};
+use super::{Act, Actor, Call, Hold, Kind, Recording, Side, Step, Task, names};
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
@@ -135,6 +135,13 @@ impl Journal {
         let entry = self.begin(task, &format_args!(""), (act, operand), None);
         self.end(&entry, 0);
         entry
+    }
+
+    /// Records the start of a pause, and gives its place among the holds.
+    pub(super) fn hold(&mut self, pause: usize, step: usize, side: Side) -> usize {
+        let (began, frames, script) = (self.now(), Vec::new(), None);
+        self.recording.holds.push(Hold { pause, step, side, began, ended: began, frames, script });
+        self.recording.holds.len() - 1
     }
 
     pub(super) fn end(&mut self, entry: &Entry, result: i64) {

@@ -108,8 +108,10 @@ fn script(tracee: Tracee, program: &Image) -> Option<Script> {
             (name.into(), String::from_utf8_lossy(&bytes).into_owned())
         }
     };
-    // bash exports this for its loadable builtins.
-    let line = program.variable("line_number").map(|address| tracee.read(address, 4));
-    let line = line.and_then(|bytes| Some(u32::from_ne_bytes(*bytes.first_chunk()?)));
-    Some(Script { name, text, line: line.filter(|&line| line > 0) })
+    // bash exports this for its loadable builtins. Other programs' symbols can take long to read.
+    let is_bash = names::base_name(&program.path) == "bash";
+    let line = is_bash.then(|| program.variable("line_number")).flatten();
+    let line = line.and_then(|at| Some(u32::from_ne_bytes(*tracee.read(at, 4).first_chunk()?)));
+    let only_line = (text.lines().count() == 1).then_some(1);
+    Some(Script { name, text, line: line.filter(|&line| line > 0).or(only_line) })
 }

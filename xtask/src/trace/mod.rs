@@ -1,6 +1,7 @@
 //! The tracer: runs a command under ptrace, records its system calls and holds tasks at them.
 
 pub(crate) mod command;
+mod competitor;
 mod decode;
 mod follow;
 mod holds;
@@ -12,6 +13,7 @@ mod objects;
 mod pause;
 mod recording;
 mod restart;
+mod starvation;
 mod timers;
 
 pub(crate) use pause::{Actor, Call, Pause, Place, Side, Site, Until};

@@ -50,14 +50,17 @@ pub(crate) enum Code<'a> {
     File(&'a str),
 }
 
+/// If the program is an interpreter, the flag after which it takes a script's text.
+pub(crate) fn inline_flag(program: &str) -> Option<char> {
+    match base_name(program).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') {
+        "sh" | "bash" | "dash" | "ash" | "ksh" | "zsh" | "python" => Some('c'),
+        "node" | "perl" | "ruby" => Some('e'),
+        _ => None,
+    }
+}
+
 pub(crate) fn code(arguments: &[String]) -> Option<Code<'_>> {
-    let name =
-        base_name(arguments.first()?).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-    let inline = match name {
-        "sh" | "bash" | "dash" | "ash" | "ksh" | "zsh" | "python" => 'c',
-        "node" | "perl" | "ruby" => 'e',
-        _ => return None,
-    };
+    let inline = inline_flag(arguments.first()?)?;
     let mut rest = arguments[1..].iter();
     while let Some(argument) = rest.next() {
         match argument.strip_prefix('-') {

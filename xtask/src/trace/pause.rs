@@ -86,6 +86,9 @@ pub(crate) struct Pause {
     /// The full length. With 0 the run is a control: traced in the same way, but never held.
     pub millis: u64,
     pub until: Until,
+    /// Lengthen it by the time for which a busy machine kept the other tasks from running.
+    #[serde(default)]
+    pub stretches: bool,
     /// Listen on the port that the held call is about to use, if the test itself released it.
     #[serde(default)]
     pub take_port: bool,

@@ -44,6 +44,9 @@ pub(crate) enum Act {
     Wait,
     /// Wakes another thread.
     Wake,
+    /// Not a call: another thread has ended its wait. How often a thread has to wait is chance, so
+    /// the target is what the waker did last.
+    Woken,
     Clock,
     Chdir,
     /// Changes something else that all threads share, such as the umask.
@@ -56,7 +59,13 @@ impl Act {
     /// Whether others can see that it has happened.
     pub(crate) fn changes_something(self) -> bool {
         use Act::*;
-        !matches!(self, Open | Look | Read | Sleep | Poll | Wait | Clock | Reap | Dup | Start)
+        let waits = matches!(self, Sleep | Poll | Wait | Woken | Reap);
+        !waits && !matches!(self, Open | Look | Read | Clock | Dup | Start)
+    }
+
+    /// Whether it comes and goes with the schedule, and so is a poor name for a moment.
+    pub(crate) fn is_incidental(self) -> bool {
+        matches!(self, Act::Clock | Act::Wait | Act::Wake | Act::Woken)
     }
 }
 

@@ -1,21 +1,21 @@
 //! The tracer's loop: follows every task from stop to stop.
 
+mod calls;
+mod pausing;
+
 use super::holds::Holds;
 use super::image::Environment;
 use super::journal::{Entry, Journal};
 use super::locate::{self, Snapshot};
 use super::objects::{Objects, Operand};
-use super::{Act, Hold, Plan, Side, Trace, decode, names, restart, timers};
+use super::{Act, Plan, Side, Trace, decode, names, restart};
 use std::collections::HashMap;
-use std::net::SocketAddr;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 use steadfast_sys::trace::{Event, Stop, Syscall, Tracee, Tracer};
 
-/// How long nothing must happen, twice over, before the other tasks count as idle.
-const CALM: Duration = Duration::from_millis(3);
 /// A parent that is killed inside `fork` never reports its child.
 const CLAIM_WITHIN: Duration = Duration::from_secs(1);
 /// Bounds the time and memory spent on where tasks were started.
@@ -43,6 +43,8 @@ struct Live {
     mended: bool,
     /// The step of its latest bind, whose port may only be known later.
     last_bind: Option<usize>,
+    /// Its latest step that every run has.
+    last_deed: String,
     birthplace: Option<Rc<Snapshot>>,
 }
 
@@ -57,6 +59,8 @@ pub(super) struct Follower<'a> {
     objects: Objects,
     holds: Holds<'a>,
     alarms: Vec<Instant>,
+    /// By a futex's address, the last deed of the task that last woke it.
+    wakers: HashMap<u64, String>,
     environment: Option<Environment>,
     /// For each recorded hold, where its task was and where that was started.
     snapshots: Vec<(Option<Snapshot>, Option<Rc<Snapshot>>)>,
@@ -73,6 +77,7 @@ impl<'a> Follower<'a> {
             objects: Objects::default(),
             holds: Holds::new(&plan.pauses),
             alarms: Vec::new(),
+            wakers: HashMap::new(),
             environment: None,
             snapshots: Vec::new(),
         }
@@ -84,7 +89,7 @@ impl<'a> Follower<'a> {
         self.live.insert(tracer.leader(), Live { quiet, ..Live::default() });
         let mut was_idle = None;
         loop {
-            while let Some(tracee) = self.holds.due() {
+            while let Some(tracee) = self.holds.due(self.live.keys().copied()) {
                 self.release(tracee);
             }
             match tracer.next(self.patience()) {
@@ -128,7 +133,8 @@ impl<'a> Follower<'a> {
             let telling = places().find(|place| place.script.is_some() || !place.is_installed());
             hold.script = telling.and_then(|place| place.script.clone());
             if hold.script.is_none() {
-                hold.frames = places().flat_map(Snapshot::frames).collect();
+                hold.frames =
+                    places().filter(|at| !at.is_installed()).flat_map(Snapshot::frames).collect();
             }
         }
         if !self.plan.record {
@@ -137,82 +143,8 @@ impl<'a> Follower<'a> {
         Trace { reached: self.holds.reached(), error: None, recording }
     }
 
-    fn patience(&self) -> Option<Duration> {
-        let holds = self.holds.held.iter().map(|held| {
-            let left = held.deadline.saturating_duration_since(Instant::now());
-            if self.holds.ends_when_idle(held) { left.min(CALM) } else { left }
-        });
-        holds.chain(self.unclaimed.first().map(|_| CLAIM_WITHIN)).min()
-    }
-
-    /// A held task for which nothing can change before its pause ends.
-    fn waiting_in_vain(&self) -> Option<Tracee> {
-        let first = self.holds.held.iter().min_by_key(|held| held.deadline)?;
-        let is_held = |tracee| self.holds.held.iter().any(|held| held.tracee == tracee);
-        let others = || self.live.iter().filter(|(tracee, _)| !is_held(**tracee));
-        let has_no_timer_due = |open: &Open| {
-            open.call.0 != Syscall::io_uring_enter
-                && open.deadline.is_none_or(|at| at > first.deadline)
-        };
-        let is_asleep = |(tracee, live): (&Tracee, &Live)| {
-            let state = steadfast_sys::proc::stat(tracee.0).map(|stat| stat.state);
-            let act = live.open.as_ref().and_then(|open| Some(open.entry.as_ref()?.call.act));
-            // The parent of a vfork sleeps as if for a disk.
-            matches!((state, act), (Ok('S' | 'Z'), _) | (Ok('D'), Some(Act::Spawn)))
-        };
-        let recently = Instant::now().checked_sub(CALM)?;
-        let idle = self.holds.ends_when_idle(first)
-            && !self.alarms.iter().any(|alarm| (recently..first.deadline).contains(alarm))
-            && others().all(|(_, live)| live.open.as_ref().is_some_and(has_no_timer_due))
-            && others().all(is_asleep);
-        idle.then_some(first.tracee)
-    }
-
     fn resume(&self, tracee: Tracee, signal: i32) {
         tracee.resume(self.live.get(&tracee).is_some_and(|live| live.open.is_some()), signal);
-    }
-
-    fn end_hold(&mut self, tracee: Tracee) {
-        if let Some(record) = self.holds.remove(tracee).and_then(|held| held.record) {
-            self.journal.recording.holds[record].ended = self.journal.now();
-        }
-        self.journal.attentive = !self.holds.held.is_empty();
-    }
-
-    fn release(&mut self, tracee: Tracee) {
-        self.end_hold(tracee);
-        self.resume(tracee, 0);
-    }
-
-    /// Holds the task if the plan says so, and else resumes it.
-    fn arrive(&mut self, tracee: Tracee, side: Side, entry: &Entry, address: Option<SocketAddr>) {
-        let own_port = address.filter(|address| self.objects.ports.contains(&address.port()));
-        let Some(held) = self.holds.arrive(tracee, (side, &entry.call), own_port) else {
-            return self.resume(tracee, 0);
-        };
-        self.journal.attentive = true;
-        if let Some(step) = entry.step {
-            let (began, pause) = (self.journal.now(), held.pause);
-            let holds = &mut self.journal.recording.holds;
-            held.record = Some(holds.len());
-            holds.push(Hold {
-                pause,
-                step,
-                side,
-                began,
-                ended: began,
-                frames: Vec::new(),
-                script: None,
-            });
-            let birthplace = self.live.get(&tracee).and_then(|live| live.birthplace.clone());
-            // Of a pause at every site, only the first hold is shown.
-            let is_first = holds.iter().filter(|hold| hold.pause == pause).count() == 1;
-            self.snapshots.push(if is_first {
-                (Snapshot::of(tracee), birthplace)
-            } else {
-                (None, None)
-            });
-        }
     }
 
     fn stopped(&mut self, tracee: Tracee, stop: Stop) {
@@ -309,104 +241,5 @@ impl<'a> Follower<'a> {
         }
         self.live.insert(tracee, Live { task, quiet, birthplace, ..Live::default() });
         self.start(tracee, task);
-    }
-
-    fn entering(&mut self, tracee: Tracee, call: Syscall, a: [u64; 6]) {
-        let Some(live) = self.live.get_mut(&tracee) else { return };
-        live.mended = false;
-        if let Some(mut open) = live.interrupted.take() {
-            if call == Syscall::restart_syscall || open.call == (call, a) {
-                let left = open.deadline.map(|at| at.saturating_duration_since(Instant::now()));
-                open.shortened = left.is_some_and(|left| restart::shorten(tracee, call, left));
-                live.open = Some(open);
-                return self.resume(tracee, 0);
-            }
-            if let Some(entry) = &open.entry {
-                self.journal.end(entry, -i64::from(nix::libc::EINTR));
-            }
-        }
-        // Plain reads and writes are nearly all on files and pipes, which restart by themselves.
-        if live.quiet
-            && (matches!(call, Syscall::read | Syscall::write)
-                || !restart::may_fail_needlessly(call))
-        {
-            return self.resume(tracee, 0);
-        }
-        let (task, quiet) = (live.task, live.quiet);
-        self.note(tracee, task, call, a);
-        let timeout = timers::timeout(&self.objects, tracee, call, a);
-        let decoded =
-            if quiet { None } else { decode::entering(&mut self.objects, tracee, call, a) };
-        let address = decoded.as_ref().and_then(|(_, operand)| operand.address);
-        let entry = decoded.map(|decoded| self.journal.begin(task, &call, decoded, timeout));
-        let tells_of_socket = matches!(call, Syscall::getsockname | Syscall::socketpair);
-        if let Some(live) = self.live.get_mut(&tracee)
-            && (entry.is_some() || tells_of_socket || restart::may_fail_needlessly(call))
-        {
-            let deadline = timeout.map(|timeout| Instant::now() + timeout);
-            live.open =
-                Some(Open { call: (call, a), entry: entry.clone(), deadline, shortened: false });
-        }
-        match entry {
-            Some(entry) => self.arrive(tracee, Side::Before, &entry, address),
-            None => self.resume(tracee, 0),
-        }
-    }
-
-    /// Keeps track of what is no step but bears on later ones.
-    fn note(&mut self, tracee: Tracee, task: usize, call: Syscall, a: [u64; 6]) {
-        use Syscall::*;
-        if let Some(environment) = &mut self.environment
-            && self.journal.task(task).process == 0
-        {
-            for name in environment.changed(tracee) {
-                self.journal.moment(task, Act::SetEnv, Operand::word(name));
-            }
-        }
-        match call {
-            prctl if a[0] as i32 == nix::libc::PR_SET_NAME => {
-                self.journal.named(task, tracee.read_string(a[1]).unwrap_or_default());
-            }
-            setsockopt
-                if a[1] as i32 == nix::libc::SOL_SOCKET
-                    && a[2] as i32 == nix::libc::SO_RCVTIMEO =>
-            {
-                let timeout = timers::timeval(tracee, a[3]).unwrap_or_default();
-                self.objects.set_socket_timeout(tracee, a[0], timeout);
-            }
-            alarm | setitimer | timer_settime | timerfd_settime => {
-                let now = Instant::now();
-                self.alarms.retain(|&at| at > now);
-                self.alarms.extend(timers::alarm(tracee, call, a).map(|left| now + left));
-            }
-            _ => {}
-        }
-    }
-
-    fn returning(&mut self, tracee: Tracee, result: i64) {
-        let Some(live) = self.live.get_mut(&tracee) else { return };
-        let Some(open) = live.open.take() else { return self.resume(tracee, 0) };
-        let (call, arguments) = open.call;
-        if open.shortened {
-            tracee.set_fourth_argument(arguments[3]);
-        }
-        let overdue = open.deadline.is_some_and(|at| at <= Instant::now());
-        let mended = restart::mend(tracee, call, result, overdue);
-        live.mended = mended != result;
-        if restart::is_restart(mended) {
-            live.interrupted = Some(open);
-            return self.resume(tracee, 0);
-        }
-        let learned = decode::returning(&mut self.objects, tracee, open.call, mended);
-        if call == Syscall::bind {
-            live.last_bind = open.entry.as_ref().and_then(|entry| entry.step);
-        } else if let (Syscall::getsockname, Some(port), Some(bind)) =
-            (call, learned, live.last_bind)
-        {
-            self.journal.recording.steps[bind].object.get_or_insert(port);
-        }
-        let Some(entry) = open.entry else { return self.resume(tracee, 0) };
-        self.journal.end(&entry, mended);
-        self.arrive(tracee, Side::After, &entry, None);
     }
 }

@@ -1,12 +1,13 @@
 //! What happened around the pause in a failing run.
 
+mod lanes;
+
 use super::run::is_named_after;
-use super::{Event, Lane, Mark, words};
-use crate::trace::{Act, Call, Hold, Recording, Side, Step, target};
+use super::words;
+use crate::trace::{Act, Call, Hold, Recording, Side, Step};
 use std::collections::HashMap;
 
-/// A timeline must fit a terminal.
-const OTHER_LANES: usize = 2;
+/// How many steps on each side of the pause are near it, and how many a timeline has room for.
 const STEPS_AROUND: usize = 3;
 const STEPS_PER_LANE: usize = 6;
 
@@ -180,78 +181,5 @@ impl<'a> Failed<'a> {
                 self.slept().map(|sleep| format!("Meanwhile {}, and goes on.", deed(sleep)))
             }
         }
-    }
-
-    pub(super) fn lanes(&self) -> Vec<Lane> {
-        let wrong = self.wrong();
-        let is_wrong = |step: &Step| wrong.is_some_and(|wrong| std::ptr::eq(wrong, step));
-        let is_shown = |step: &&Step| {
-            let is_plumbing = step.act() == Act::Close && step.call.target == target::PIPE;
-            is_wrong(step)
-                || std::ptr::eq(*step, self.step)
-                || (words::is_notable(step) && !is_plumbing)
-        };
-        let event = |step: &Step, began: u64| Event {
-            at_us: began as i64 - self.hold.began as i64,
-            length_us: step.end().saturating_sub(began),
-            text: words::outcome(step),
-            mark: if is_wrong(step) { Mark::Wrong } else { Mark::Step },
-        };
-
-        let (before, after) = self.own();
-        let mut events: Vec<Event> = before
-            .into_iter()
-            .rev()
-            .filter(is_shown)
-            .take(STEPS_AROUND)
-            .map(|step| event(step, step.began))
-            .collect();
-        events.reverse();
-        let length_us = self.hold.ended - self.hold.began;
-        events.push(Event {
-            at_us: 0,
-            length_us,
-            text: format!("paused {} ms", length_us / 1000),
-            mark: Mark::Pause,
-        });
-        let after = after
-            .into_iter()
-            .filter(is_shown)
-            .enumerate()
-            .filter(|(n, step)| *n < STEPS_AROUND || is_wrong(step));
-        events.extend(after.map(|(_, step)| event(step, step.began.max(self.hold.ended))));
-        let mut lanes = vec![Lane { name: self.who(self.step.task), events }];
-
-        let meanwhile: Vec<&Step> = self.meanwhile().into_iter().filter(is_shown).collect();
-        let mut tasks: Vec<usize> = Vec::new();
-        for step in wrong.iter().chain(&meanwhile) {
-            let task = &self.recording.tasks[step.task];
-            if step.task != self.step.task
-                && !tasks.contains(&step.task)
-                && (!task.forked || is_wrong(step))
-            {
-                tasks.push(step.task);
-            }
-        }
-        for &task in tasks.iter().take(OTHER_LANES) {
-            let steps: Vec<&Step> =
-                meanwhile.iter().copied().filter(|step| step.task == task).collect();
-            // What follows the wrong step is only the test's way out.
-            let end = steps.iter().position(|step| is_wrong(step)).map_or(steps.len(), |at| at + 1);
-            let steps = &steps[end.saturating_sub(STEPS_PER_LANE)..end];
-            // A blocking call has its effect when it returns.
-            let at = |step: &Step| {
-                if step.act() == Act::Sleep || step.ended.is_none() {
-                    step.began
-                } else {
-                    step.end()
-                }
-            };
-            lanes.push(Lane {
-                name: self.who(task),
-                events: steps.iter().map(|step| event(step, at(step))).collect(),
-            });
-        }
-        lanes
     }
 }

@@ -1,0 +1,46 @@
+//! Takes a port that the test has let go, as another program might.
+
+use nix::sys::socket::{self, AddressFamily, Backlog, SockFlag, SockType, SockaddrStorage};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
+use std::os::fd::{AsRawFd, OwnedFd};
+
+/// Holds the port until it is dropped.
+pub(super) struct Competitor {
+    _sockets: (OwnedFd, UdpSocket),
+}
+
+impl Competitor {
+    /// On loopback only. It fails while the kernel would give the port to nobody else: while the
+    /// test still has it for either protocol, listening or not, or has left it in `TIME_WAIT`.
+    pub(super) fn take(mut address: SocketAddr) -> Option<Competitor> {
+        match address.ip() {
+            IpAddr::V4(ip) if ip.is_unspecified() => address.set_ip(Ipv4Addr::LOCALHOST.into()),
+            IpAddr::V6(ip) if ip.is_unspecified() => address.set_ip(Ipv6Addr::LOCALHOST.into()),
+            ip if ip.is_loopback() => {}
+            _ => return None,
+        }
+        // `TcpListener` sets SO_REUSEADDR, which would get past such a reservation.
+        let family = if address.is_ipv4() { AddressFamily::Inet } else { AddressFamily::Inet6 };
+        let tcp = socket::socket(family, SockType::Stream, SockFlag::SOCK_CLOEXEC, None).ok()?;
+        socket::bind(tcp.as_raw_fd(), &SockaddrStorage::from(address)).ok()?;
+        let udp = UdpSocket::bind(address).ok()?;
+        socket::listen(&tcp, Backlog::MAXCONN).ok()?;
+        Some(Competitor { _sockets: (tcp, udp) })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use nix::sys::socket::{SockaddrIn, sockopt};
+
+    #[test]
+    fn a_port_that_is_reserved_without_listening_is_left_alone() {
+        let flags = SockFlag::SOCK_CLOEXEC;
+        let reserved = socket::socket(AddressFamily::Inet, SockType::Stream, flags, None).unwrap();
+        socket::setsockopt(&reserved, sockopt::ReuseAddr, &true).unwrap();
+        socket::bind(reserved.as_raw_fd(), &SockaddrIn::new(127, 0, 0, 1, 0)).unwrap();
+        let address: SockaddrIn = socket::getsockname(reserved.as_raw_fd()).unwrap();
+        assert!(Competitor::take((Ipv4Addr::LOCALHOST, address.port()).into()).is_none());
+    }
+}
