@@ -34,6 +34,17 @@ fn a_hang_is_a_failure_and_shows_what_waits() {
 }
 
 #[test]
+fn a_plain_run_that_is_slow_and_not_blocked_is_no_hang() {
+    let hunter = hunter!();
+    // The second run computes for 2 s, and the scale puts the limit near 1 s.
+    let script =
+        "echo >> runs; [ $(wc -l < runs) = 2 ] || exit 0; timeout 2 sh -c 'while :; do :; done'; :";
+    let mut command = hunter.on_command("-j1 --only reruns --timeout 10m", &["sh", "-c", script]);
+    let hunted = hunter.hunt(command.env("STEADFAST_TIMEOUT_SCALE", "0.2"));
+    assert_eq!(hunted.tests()[0]["verdict"], "steady", "{}", hunted.printed);
+}
+
+#[test]
 fn a_broken_test_does_not_stop_the_hunt() {
     let hunted = hunt("--only signals always");
     hunted.assert_verdict("always_fails", "broken");

@@ -22,6 +22,14 @@ fn bad_input_is_named(#[case] words: &str, #[case] says: &str) {
 }
 
 #[test]
+fn a_bad_timeout_scale_is_named() {
+    let hunter = hunter!();
+    hunter.sandbox.set_env("STEADFAST_TIMEOUT_SCALE", "2x");
+    let (code, printed) = finish(&mut hunter.command("flake-hunt -- true"));
+    assert!(code == Some(2) && printed.contains("a number above 0"), "{printed}");
+}
+
+#[test]
 fn a_filter_that_matches_nothing_is_an_error() {
     let hunter = hunter!();
     let (code, printed) = finish(&mut hunter.on_specimen("hunt", "--test causes --exact always"));

@@ -1,10 +1,12 @@
 //! The command line.
 
-use crate::{hunt, keeper, record, replay, team};
+use crate::{hunt, keeper, record, replay, team, trace};
 use clap::Parser;
+use nix::sys::signal::{SigSet, Signal};
 use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
+use std::time::Duration;
 use steadfast_sys::signal;
 
 /// Makes rare test failures happen on purpose, and names their cause.
@@ -20,6 +22,9 @@ enum Job {
     Merge(team::merge::Args),
     /// Start an app, run a client against it, stop the app and write a report
     Record(record::Args),
+    /// Run a command under the tracer, with no pause
+    #[command(hide = true)]
+    Traced(trace::command::Args),
 }
 
 const STATUS: &str = "Exit status: 0 nothing to fix; 1 a finding or a failure; \
@@ -40,18 +45,28 @@ pub(crate) fn run(mut arguments: Vec<OsString>) -> ExitCode {
             return ExitCode::from(if error.use_stderr() { 2 } else { 0 });
         }
     };
-    // With this inherited, the status of cargo or git could not be had.
-    let _ = signal::set_default(signal::SIGCHLD);
-    // A limit on file size is then an error like a full disk, and no sudden death.
-    let _ = nix::sys::signal::SigSet::from(nix::sys::signal::Signal::SIGXFSZ).thread_block();
-    let done = match job {
-        Job::FlakeHunt(args) => hunt::run(*args),
-        Job::Replay(args) => replay::run(args),
-        Job::Merge(args) => team::merge::run(args),
-        Job::Record(args) => record::run(args),
-    };
-    done.unwrap_or_else(|error| {
+    // A traced command gets the signals as they were inherited.
+    if !matches!(job, Job::Traced(_)) {
+        // With this ignored, the status of cargo or git could not be had.
+        let _ = signal::set_default(signal::SIGCHLD);
+        // A limit on file size is then an error like a full disk, and no sudden death.
+        let _ = SigSet::from(Signal::SIGXFSZ).thread_block();
+    }
+    job.run().unwrap_or_else(|error| {
         let _ = writeln!(std::io::stderr(), "error: {error:#}");
         ExitCode::from(2)
     })
+}
+
+impl Job {
+    fn run(self) -> anyhow::Result<ExitCode> {
+        steadfast_fixtures::try_scaled(Duration::ZERO).map_err(anyhow::Error::msg)?;
+        match self {
+            Job::FlakeHunt(args) => hunt::run(*args),
+            Job::Replay(args) => replay::run(args),
+            Job::Merge(args) => team::merge::run(args),
+            Job::Record(args) => record::run(args),
+            Job::Traced(args) => Ok(trace::command::run(args)),
+        }
+    }
 }

@@ -57,15 +57,20 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     }
     keep_company(&mut suite, &report, &chosen);
 
-    let mut places =
-        chosen.iter().map(|(test, _)| place_of(&suite, test)).collect::<Result<Vec<_>>>()?;
-    let each = places.clone();
+    let each = chosen.iter().map(|(test, _)| place_of(&suite, test)).collect::<Result<Vec<_>>>()?;
+    let mut places = each.clone();
+    for (&(_, finding), &(target, _)) in chosen.iter().zip(&each) {
+        let tests = &suite.targets[target].tests;
+        let others = companions(finding).filter_map(|other| tests.binary_search(other).ok());
+        places.extend(others.map(|other| (target, other)));
+    }
+    places.sort_unstable();
     places.dedup();
     let options = Options { budget: None, seed: report.seed, ..Options::from_settings(&settings) };
     let mut hunt = Hunt::new(lab, suite, &places, options, Settings::default());
     let mut failed = false;
     for (&(test, finding), place) in chosen.iter().zip(each) {
-        let case = places.iter().position(|&other| other == place).unwrap_or_default();
+        let case = places.binary_search(&place).unwrap_or_default();
         let runs = args.runs.map_or(runs_to_see(finding.with_trigger).min(MOST_RUNS), u64::from);
         let again = replay(&mut hunt, case, test, finding, runs).map_err(Stop::into_error)?;
         failed |= again && (args.finding.is_some() || finding.needs_fixing());
@@ -123,9 +128,7 @@ impl Args {
 /// Leaves each binary the tests that the hunt ran: one that a filter kept out then, or that was
 /// broken, must not run now.
 fn keep_company(suite: &mut Suite, report: &Report, chosen: &[Chosen]) {
-    let recipes =
-        chosen.iter().flat_map(|(_, one)| one.recipe.with.iter().chain(&one.recipe.without));
-    let named: Vec<&String> = recipes.filter_map(Provocation::companion).collect();
+    let named: Vec<&String> = chosen.iter().flat_map(|(_, finding)| companions(finding)).collect();
     for target in suite.targets.iter_mut() {
         let crate::discover::Protocol::Libtest { all_selected } = &mut target.protocol else {
             continue;
@@ -144,6 +147,11 @@ fn keep_company(suite: &mut Suite, report: &Report, chosen: &[Chosen]) {
         });
         *all_selected &= target.tests.len() == before;
     }
+}
+
+/// The other tests that a finding names.
+fn companions(finding: &Finding) -> impl Iterator<Item = &String> {
+    finding.recipe.with.iter().chain(&finding.recipe.without).filter_map(Provocation::companion)
 }
 
 fn place_of(suite: &Suite, test: &Test) -> Result<Place> {
@@ -240,7 +248,11 @@ fn hunt_again(hunt: &mut Hunt, case: CaseId, finding: &Finding) -> Result<bool, 
     let paused = finding.recipe.with.iter().any(|one| matches!(one, Provocation::Pause(_)));
     let stage = if paused { Stage::Timing } else { Stage::Company };
     hunt.report.plan = vec![Stage::Baseline, stage];
-    hunt.run(&[vec![case]])?;
+    let others = companions(finding).filter_map(|other| hunt.case_of(hunt.place(case).0, other));
+    let mut cases: Vec<CaseId> = others.chain([case]).collect();
+    cases.sort_unstable();
+    cases.dedup();
+    hunt.run(&[cases])?;
     let test = hunt.test(case);
     test.findings.iter().for_each(|found| terminal::finding(test, found));
     if !test.needs_fixing() && !test.tried.contains(&stage) {

@@ -237,7 +237,7 @@ impl Hunt {
         let explained = explain(candidates, &[], Doubt::USUAL, |set| {
             let mut trial = self.trial(case, [base, set].concat());
             // These runs are expected to fail, and the one at the start had all the time it needed.
-            trial.limit = self.quick_limit(&trial);
+            (trial.limit, trial.overtime) = (self.quick_limit(&trial), Duration::ZERO);
             let outcome = self.run_alone(trial)?;
             let passed = outcome.passed();
             if set.is_empty() && outcome.failed() {

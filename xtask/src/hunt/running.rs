@@ -3,6 +3,7 @@
 use super::{CaseId, Hunt};
 use crate::lab::{Outcome, Status, Stop, Trial};
 use crate::provoke::Provocation;
+use crate::report::Stage;
 use std::collections::HashMap;
 use std::time::Duration;
 
@@ -15,6 +16,10 @@ const QUICK: (Duration, u32) = (Duration::from_secs(1), 4);
 
 /// The limit that a run must exceed for a hang to be believed.
 const PATIENT: (Duration, u32) = (Duration::from_secs(5), 10);
+
+/// A plain run has no control to tell a hang from a stalled machine, so it gets this much more for
+/// as long as it is not blocked.
+const OVERTIME: Duration = Duration::from_secs(30);
 
 /// How many times slower a run may be under contention or a wrapper.
 const HEAVY: u32 = 8;
@@ -31,7 +36,11 @@ impl Hunt {
         if trial.has(&Provocation::WholeBinary) {
             trial.skip = self.binaries[trial.subject.0].disruptive.iter().cloned().collect();
         }
-        let patient = self.cases[case].slow || self.is_plain(&trial);
+        let plain = self.is_plain(&trial);
+        if plain && self.test(case).tried.contains(&Stage::Baseline) {
+            trial.overtime = OVERTIME;
+        }
+        let patient = self.cases[case].slow || plain;
         trial.limit = self.limit(&trial, if patient { PATIENT } else { QUICK });
         trial
     }

@@ -40,7 +40,8 @@ impl Keeper {
     pub(crate) fn run(&self, job: &Job, cancel: BorrowedFd) -> Result<Ran, Lost> {
         job::send(&self.socket, job).map_err(|_| Lost::Killed)?;
         let start = Instant::now();
-        let patience = job.limit + job.linger.unwrap_or_default() + BOUND + BOUND / 2;
+        let patience =
+            job.limit + job.overtime + job.linger.unwrap_or_default() + BOUND + BOUND / 2;
         loop {
             let left = patience.saturating_sub(start.elapsed());
             match poll::readable([Some(self.socket.as_fd()), Some(cancel)], Some(left)) {

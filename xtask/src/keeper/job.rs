@@ -34,6 +34,8 @@ pub(crate) struct Job {
     /// Start it twice.
     pub twin: bool,
     pub limit: Duration,
+    /// How much longer it may go on while it is held up by the machine and not blocked.
+    pub overtime: Duration,
     /// Look for leftover processes, once they have had this long to end by themselves.
     pub linger: Option<Duration>,
     pub interrupt: Option<Interrupt>,

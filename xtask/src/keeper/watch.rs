@@ -23,6 +23,12 @@ use steadfast_sys::{poll, reaper};
 /// them time to set their traps and groups.
 const CENSUS_EVERY: Duration = Duration::from_millis(10);
 
+/// How often a run in overtime is looked at.
+const OVERTIME_STEP: Duration = Duration::from_millis(50);
+
+/// A look is no snapshot, and can miss work that passes from one process to the next.
+const IDLE_LOOKS: u32 = 4;
+
 /// How long the tracer gets to write its trace after SIGTERM.
 const TRACER_GRACE: Duration = Duration::from_secs(3);
 
@@ -100,6 +106,14 @@ impl Run<'_> {
             if let Some(due) = interrupt.take_if(|interrupt| interrupt.is_due(held)) {
                 signal_group(leader, due.signal.into());
             }
+        }
+        let mut idle_looks = 0;
+        while self.running().is_some()
+            && Instant::now() < deadline + self.job.overtime
+            && idle_looks < IDLE_LOOKS
+        {
+            idle_looks = if is_busy() { 0 } else { idle_looks + 1 };
+            self.wait(Instant::now() + OVERTIME_STEP, |run| run.running().is_none())?;
         }
         ran.took = start.elapsed();
 
@@ -179,6 +193,12 @@ fn alive() -> Vec<Stat> {
     let mut all = proc::descendants(std::process::id());
     all.retain(|process| !process.is_dead() && !process.is_exiting() && !process.is_keeper());
     all
+}
+
+/// Whether any thread of the job wants a processor or waits for the disk.
+fn is_busy() -> bool {
+    let mut threads = alive().into_iter().flat_map(|process| proc::threads(process.pid));
+    threads.any(|thread| matches!(thread.state, 'R' | 'D'))
 }
 
 fn census(leader: u32) -> Census {

@@ -57,7 +57,7 @@ impl<'a> Slot<'a> {
         let (setup, mut job) = self.prepare(target, &effects, private_tmpdir)?;
         let libtest = target.protocol != Protocol::ExitStatus;
         let arguments = if libtest { select(&mut job, &selection) } else { Vec::new() };
-        job.limit = trial.limit;
+        (job.limit, job.overtime) = (trial.limit, trial.overtime);
         job.twin = trial.has(&Provocation::Twin);
         job.linger = trial.has(&Provocation::Leftovers).then_some(trial.linger);
         job.interrupt = trial.find(|provocation| match provocation {

@@ -19,6 +19,8 @@ pub(crate) struct Trial {
     pub skip: Vec<String>,
     /// A run that takes longer is a hang.
     pub limit: Duration,
+    /// How much longer it may go on while it is held up by the machine and not blocked.
+    pub overtime: Duration,
     /// For `Leftovers`.
     pub linger: Duration,
     /// For a traced run: see [`crate::trace::Plan`].
@@ -60,8 +62,16 @@ pub(crate) enum Status {
 
 impl Trial {
     pub(crate) fn new(subject: Place, provocations: Vec<Provocation>, limit: Duration) -> Trial {
-        let skip = Vec::new();
-        Trial { subject, provocations, skip, limit, linger: LINGER, record: false, clocks: false }
+        Trial {
+            subject,
+            provocations,
+            skip: Vec::new(),
+            limit,
+            overtime: Duration::ZERO,
+            linger: LINGER,
+            record: false,
+            clocks: false,
+        }
     }
 
     pub(crate) fn has(&self, provocation: &Provocation) -> bool {
