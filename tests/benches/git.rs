@@ -58,6 +58,7 @@ fn imported(commits: usize) -> Repo {
 }
 
 fn main() {
+    steadfast_tests::bench::only_under_cargo_bench();
     for (commits, rounds) in [(5, 31), (100, 7)] {
         let built = one_by_one(commits);
         let copy = || built.copy_into(&Sandbox::new(), "app");

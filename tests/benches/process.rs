@@ -11,6 +11,7 @@ const POLL: Duration = Duration::from_millis(10);
 const CROWD: usize = 500;
 
 fn main() {
+    steadfast_tests::bench::only_under_cargo_bench();
     wake_up();
     holders();
     spawn();

@@ -28,6 +28,7 @@ fn by_hand(pause: Duration) {
 }
 
 fn main() {
+    steadfast_tests::bench::only_under_cargo_bench();
     let launch = Launch::new([TOY]).env("TOY_LISTEN", "127.0.0.1:$PORT");
     let [ours, polled, spun] = medians(
         41,

@@ -24,8 +24,7 @@ fn playwright_records_a_video_of_the_app() {
     let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("../examples/browser");
     let missing = missing(&example).join(", ");
     if !missing.is_empty() {
-        let required = env::var_os("CI").is_some()
-            && env::var_os("STEADFAST_REQUIRE_BROWSER").is_some_and(|value| value == "1");
+        let required = env::var_os("STEADFAST_REQUIRE_TOOLS").is_some_and(|value| value == "1");
         assert!(!required, "CI must run the browser example, but lacks {missing}");
         steadfast::skip!("the browser example needs {missing}; .ci/browser installs them");
     }
