@@ -1,6 +1,6 @@
 //! Start, ready and stop of a small server, against the loop that projects write by hand.
 
-#[path = "../../fixtures/tests/it/server/toy.rs"]
+#[path = "../../fixtures/tests/it/server/toy/client.rs"]
 mod toy;
 
 use nix::sys::signal::{Signal, kill};

@@ -2,7 +2,7 @@
 
 #[cfg(feature = "xtask")]
 mod recorder;
-#[path = "../../fixtures/tests/it/server/toy.rs"]
+#[path = "../../fixtures/tests/it/server/toy/client.rs"]
 mod toy;
 
 use nix::sys::signal::{Signal::SIGKILL, kill, killpg};
