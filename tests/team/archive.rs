@@ -51,6 +51,9 @@ fn an_archive_is_hunted_in_another_checkout_with_no_toolchain() {
     assert_eq!(report["tests"][4]["verdict"], "steady", "{printed}");
     assert_eq!(repo.git(["status", "--porcelain", "--ignored"]), "");
 
+    hunt(&repo, "--only network --archive ../tests.tar.zst --shard 1/99").output().unwrap();
+    assert_eq!(crate::project::report(&repo)["whole_suite"], true);
+
     let whole = std::fs::read(repo.sandbox().path().join("tests.tar.zst")).unwrap();
     repo.sandbox().write("cut.tar.zst", &whole[..1000]);
     assert_has(&expect(2, &mut hunt(&repo, "--archive ../cut.tar.zst")), "a whole .tar.zst");

@@ -5,9 +5,10 @@ use serde_json::Value;
 use std::collections::BTreeSet;
 use std::env;
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
-use steadfast::{Repo, Sandbox};
+use steadfast::Repo;
+use steadfast_tests::hunt::{cargo_sandbox, specimen};
 
 pub(crate) const KINDS: &str = "tests/kinds.rs";
 
@@ -15,16 +16,9 @@ pub(crate) const KINDS: &str = "tests/kinds.rs";
 pub(crate) const SURE: &str = "adds is_quiet reaps turns --only signals,company";
 
 pub(crate) fn checkout() -> Repo {
-    let sandbox = Sandbox::new();
-    let home = env::home_dir().unwrap_or_default();
-    for (name, default) in [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")] {
-        sandbox.set_env(name, env::var_os(name).unwrap_or_else(|| home.join(default).into()));
-    }
-    sandbox.pass_env("RUSTUP_TOOLCHAIN");
-    let repo = sandbox.repo("team");
-    let specimen = Path::new(env!("CARGO_MANIFEST_DIR")).join("specimens/team");
+    let repo = cargo_sandbox().repo("team");
     for file in ["Cargo.toml", "Cargo.lock", "src/lib.rs", KINDS] {
-        repo.write(file, std::fs::read(specimen.join(file)).unwrap());
+        repo.write(file, std::fs::read(specimen("team").join(file)).unwrap());
     }
     repo.write(".gitignore", "target\n").commit("Begin");
     repo
@@ -32,12 +26,8 @@ pub(crate) fn checkout() -> Repo {
 
 /// `flake-hunt` with these words, into `report.json` beside the checkout.
 pub(crate) fn hunt(repo: &Repo, words: &str) -> Command {
-    hunt_into(repo, "report.json", words)
-}
-
-pub(crate) fn hunt_into(repo: &Repo, report: &str, words: &str) -> Command {
     let mut command = repo.command(env!("CARGO_BIN_EXE_xtask"));
-    command.args(["flake-hunt", "--report"]).arg(repo.sandbox().path().join(report));
+    command.args(["flake-hunt", "--report"]).arg(repo.sandbox().path().join("report.json"));
     command.args(words.split_whitespace());
     command
 }

@@ -36,6 +36,7 @@ fn an_entry_is_reported_once_its_test_is_fixed() {
     let printed = expect(0, &mut hunt(&repo, "reaps"));
     assert_has(&printed, "no longer matches: `kinds reaps_a_child` was hunted without it");
     assert_eq!(printed.matches("no longer matches").count(), 1, "the other test was not hunted");
+    assert_has(&expect(0, &mut hunt(&repo, "reaps --only network")), "not matched: 6628837629;");
 }
 
 #[test]

@@ -79,11 +79,6 @@ pub(super) fn suite(archive: &Path, workspace: &Path, scratch: &Path) -> Result<
     })
 }
 
-/// The targets alone.
-pub(crate) fn open(archive: &Path, workspace: &Path, into: &Path) -> Result<Vec<Target>> {
-    suite(archive, workspace, into).map(|suite| suite.targets)
-}
-
 /// Whether `targets` has every target of the workspace that is tested and needs no feature.
 pub(super) fn is_whole(metadata: &Metadata, targets: &[Target]) -> bool {
     let built: HashSet<_> =

@@ -52,7 +52,7 @@ impl Outputs {
     }
 
     /// A form that cannot be written does not cost the others.
-    pub(crate) fn publish(&self, report: &Report, stale: &[String]) -> Result<()> {
+    fn publish(&self, report: &Report, stale: &[String]) -> Result<()> {
         let junit = self.junit.as_ref().map_or(Ok(()), |path| junit::write(path, report));
         let page = self.html.as_ref().map_or(Ok(()), |path| page::write(path, report, stale));
         github::resume_commands();
