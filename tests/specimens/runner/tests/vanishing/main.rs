@@ -8,6 +8,7 @@ mod decoys;
 mod nested;
 
 #[cfg(any())]
+#[rustfmt::skip]
 mod has_no_file;
 
 #[cfg(unix)]
