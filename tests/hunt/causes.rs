@@ -84,6 +84,18 @@ fn the_hunts_own_subreaper_is_a_finding_and_not_a_broken_test() {
 }
 
 #[test]
+fn in_a_big_suite_the_one_test_that_a_condition_fails_is_named() {
+    let hunter = hunter!();
+    let test = |n| format!("#[test] fn t{n}() {{ assert!({n} != 200 || !proxied()) }}\n");
+    let proxied = r#"fn proxied() -> bool { std::env::var("http_proxy").is_ok() }"#;
+    hunter.sandbox.write("Cargo.toml", "[package]\nname = 'p'\nedition = '2024'\n[workspace]");
+    hunter.sandbox.write("tests/big.rs", (0..260).map(test).collect::<String>() + proxied);
+    let hunted = hunter.hunt(hunter.command("flake-hunt --only network --report report.json"));
+    assert_eq!(blamed(hunted.finding("t200")), "proxy");
+    assert!(hunted.printed.contains("1 flaky, 0 broken, 0 incomplete, 259 steady"));
+}
+
+#[test]
 fn each_distinct_failure_keeps_its_output() {
     let hunter = hunter!();
     let script = "if rm turn; then echo heads; else : > turn; echo tails; fi 2> /dev/null; exit 1";

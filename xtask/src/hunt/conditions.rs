@@ -14,30 +14,50 @@ pub(super) const CHUNK: usize = 64;
 /// For a test this quick, most of a run is the start of its process.
 const QUICK_TEST: Duration = Duration::from_millis(20);
 
+/// Runs of its own under every condition cost a test about 0.1 s of CPU time, mostly for the files
+/// that the conditions need: too much for more tests than this.
+const BIG_SUITE: usize = 256;
+
+/// Wide enough that a busy machine does not make every test look slow.
+const QUICK_IN_BIG_SUITE: Duration = Duration::from_millis(200);
+
 /// How many earlier causes are tried before a search. A few conditions cause most findings.
 const MOST_HINTS: usize = 3;
 
 type Mix = Vec<&'static str>;
 
 impl Hunt {
-    pub(super) fn each_condition(&mut self, cases: &[CaseId], seed: u64) -> Result<(), Stop> {
-        let mixes = mix(self.lab.menu().in_use(), seed).each;
-        for chunk in cases.chunks(CHUNK) {
-            self.one_by_one(
-                mixes.iter().flat_map(|mix| chunk.iter().map(move |&case| (case, mix))),
-            )?;
-            chunk.iter().for_each(|&case| self.mark(case, Stage::Conditions));
-        }
-        Ok(())
+    /// Each test gets runs of its own, since another test can undo a condition. A big suite would
+    /// spend its budget so, and leaves that to the rounds after the plan.
+    pub(super) fn each_condition(
+        &mut self,
+        cases: &[CaseId],
+        seed: u64,
+        round: u64,
+    ) -> Result<(), Stop> {
+        let shares = round == 0 && cases.len() > BIG_SUITE;
+        let quick = if shares { QUICK_IN_BIG_SUITE } else { Duration::ZERO };
+        self.apply(cases, &mix(self.lab.menu().in_use(), seed).each, quick, Stage::Conditions)
     }
 
-    /// There are five times as many of these mixes, so quick tests share a process for them, and
-    /// only one that does not pass there gets a run of its own.
+    /// There are five times as many of these mixes, so quick tests always share a process.
     pub(super) fn pairs_of_conditions(&mut self, cases: &[CaseId], seed: u64) -> Result<(), Stop> {
-        let mixes = mix(self.lab.menu().in_use(), seed).pairs;
+        let quick = if cases.len() > BIG_SUITE { QUICK_IN_BIG_SUITE } else { QUICK_TEST };
+        self.apply(cases, &mix(self.lab.menu().in_use(), seed).pairs, quick, Stage::Pairs)
+    }
+
+    /// Tests that take less than `quick` share a process, and only one that does not pass there
+    /// gets a run of its own.
+    fn apply(
+        &mut self,
+        cases: &[CaseId],
+        mixes: &[Mix],
+        quick: Duration,
+        stage: Stage,
+    ) -> Result<(), Stop> {
         for chunk in cases.chunks(CHUNK) {
             let (sharing, mut alone): (Vec<_>, Vec<_>) =
-                chunk.iter().partition(|&&c| self.can_share(c));
+                chunk.iter().partition(|&&c| self.can_share(c, quick));
             let mut batches = self.by_target(&sharing);
             alone.extend(batches.extract_if(.., |batch| batch.len() == 1).flatten());
             let mut doubtful: Vec<(CaseId, &Mix)> =
@@ -51,14 +71,14 @@ impl Hunt {
                 },
             )?;
             self.one_by_one(doubtful)?;
-            chunk.iter().for_each(|&case| self.mark(case, Stage::Pairs));
+            chunk.iter().for_each(|&case| self.mark(case, stage));
         }
         Ok(())
     }
 
-    fn can_share(&self, case: CaseId) -> bool {
+    fn can_share(&self, case: CaseId, quick: Duration) -> bool {
         self.target(case).protocol != Protocol::ExitStatus
-            && self.baseline(case).is_some_and(|baseline| baseline < QUICK_TEST)
+            && self.baseline(case).is_some_and(|baseline| baseline < quick)
             && self.test(case).needs.is_empty()
             && self.test(case).findings.is_empty()
     }

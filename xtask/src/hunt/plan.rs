@@ -93,7 +93,7 @@ impl Hunt {
             self.progress.stage(stage, due.len(), round, [self.work(&due, stage), later]);
             match stage {
                 Stage::Baseline => self.baselines(&due),
-                Stage::Conditions => self.each_condition(&due, seed),
+                Stage::Conditions => self.each_condition(&due, seed, round),
                 Stage::Company => self.company(&due, seed),
                 Stage::Leaks => self.leaks(&due),
                 Stage::Reruns => self.reruns(&due),
