@@ -15,7 +15,9 @@ const ROUNDS: usize = 10;
 
 /// Its standard output. The suites look for their helper programs in their own `target`.
 fn run(command: &mut Command, directory: &Path) -> String {
-    let output = command.current_dir(directory).env_remove("CARGO_TARGET_DIR").output().unwrap();
+    command.current_dir(directory).env_remove("CARGO_TARGET_DIR");
+    // As cargo does for a dependency: these crates deny warnings that are newer than they are.
+    let output = command.env("RUSTFLAGS", "--cap-lints=allow").output().unwrap();
     let [stdout, stderr] = [&output.stdout, &output.stderr].map(|out| String::from_utf8_lossy(out));
     assert!(output.status.success(), "{command:?} failed:\n{stdout}{stderr}");
     stdout.into_owned()

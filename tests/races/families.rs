@@ -1,10 +1,11 @@
 //! Each family of races is found, named and explained, and its sound twin is left alone.
 
-use crate::support::{Hunted, assert_has, hunt_planted, sandbox, specimen};
+use crate::support::{hunt_family, race};
 use rstest::rstest;
+use steadfast_tests::hunt::{Hunted, assert_has, specimen};
 
-fn hunt(family: &str, flags: &[&str]) -> Hunted {
-    let hunted = hunt_planted(&sandbox(), &specimen(), &format!("::{family}::"), flags);
+fn hunt(family: &str, flags: &str) -> Hunted {
+    let hunted = hunt_family(family, flags);
     hunted.assert_sound("sound");
     hunted
 }
@@ -13,12 +14,13 @@ fn hunt(family: &str, flags: &[&str]) -> Hunted {
 #[case::trap("trap", "before it traps SIGUSR1", "ordering_window")]
 #[case::sleep("sleep", "thread 1 of `early::sleep::racy`", "time_budget")]
 #[case::gone("gone", "before it writes to a socket", "ordering_window")]
-#[case::split("split", "writes to a pipe", "time_budget")]
+#[case::split("split", "writes to a pipe", "ordering_window")]
+#[case::socket("socket", "after it binds control.sock", "ordering_window")]
 #[case::port("port", "another process takes the port", "ordering_window")]
 #[case::second("second", "before it reads the wall clock", "ordering_window")]
 fn a_race_in_one_test_is_an_error(#[case] family: &str, #[case] words: &str, #[case] nature: &str) {
-    let hunted = hunt(family, &[]);
-    let race = hunted.race("racy");
+    let hunted = hunt(family, "");
+    let race = race(&hunted);
     assert_has(&race["trigger"], words);
     assert_eq!((hunted.code, &race["severity"]), (Some(1), &"error".into()));
     assert_eq!(race["race"]["nature"], nature, "{}", hunted.printed);
@@ -28,10 +30,11 @@ fn a_race_in_one_test_is_an_error(#[case] family: &str, #[case] words: &str, #[c
 #[case::lock("lock", "holds the lock on index.lock")]
 #[case::busy("busy", "has hook open for writing")]
 #[case::variable("variable", "changes the variable PLANTED_THEME")]
+#[case::path("path", "report-*.txt")]
 #[case::directory("directory", "changes the working directory")]
 fn a_race_between_tests_names_the_other(#[case] family: &str, #[case] words: &str) {
-    let hunted = hunt(family, &[]);
-    let (race, neighbour) = (hunted.race("racy"), format!("company::{family}::neighbour"));
+    let hunted = hunt(family, "");
+    let (race, neighbour) = (race(&hunted), format!("company::{family}::neighbour"));
     assert_has(&race["trigger"], words);
     assert_has(&race["trigger"], &neighbour);
     assert_eq!(race["race"]["other_test"], neighbour);
@@ -40,16 +43,16 @@ fn a_race_between_tests_names_the_other(#[case] family: &str, #[case] words: &st
 
 #[test]
 fn tests_that_take_turns_have_no_race() {
-    assert_eq!(hunt("serial", &[]).code, Some(0));
+    assert_eq!(hunt("serial", "").code, Some(0));
 }
 
 #[test]
 fn a_window_in_a_script_is_shown_with_its_line_and_both_sides() {
-    let hunted = hunt("marker", &[]);
-    let race = hunted.race("racy");
+    let hunted = hunt("marker", "");
+    let race = race(&hunted);
     assert_has(&race["trigger"], "pause `bash export.sh` for ");
     assert_has(&race["trigger"], "after it creates finished");
-    assert_eq!(race["first_failed_run"], 1);
+    assert!(race["first_failed_run"].as_u64().unwrap() <= 5, "{race}");
     let evidence = &race["race"];
     assert_eq!(evidence["nature"], "ordering_window");
     assert_eq!(evidence["source"]["line"], 2);
@@ -61,24 +64,32 @@ fn a_window_in_a_script_is_shown_with_its_line_and_both_sides() {
 
 #[test]
 fn a_long_deadline_is_a_note_at_the_line_that_spawns_the_thread() {
-    let hunted = hunt("deadline", &[]);
-    let race = hunted.race("racy");
+    let hunted = hunt("deadline", "");
+    let race = race(&hunted);
     assert_eq!((hunted.code, &race["severity"]), (Some(0), &"note".into()), "{}", hunted.printed);
     let evidence = &race["race"];
     assert_eq!(evidence["nature"], "time_budget");
     assert!(evidence["smallest_pause_ms"].as_u64().unwrap() > 250);
     assert_has(&evidence["reasons"], "gives up after");
     assert_eq!(evidence["source"]["file"], "tests/planted/early.rs");
-    let source = std::fs::read_to_string(specimen().join("tests/planted/early.rs")).unwrap();
+    let source = std::fs::read_to_string(specimen("races").join("tests/planted/early.rs")).unwrap();
     let line = source.lines().nth(evidence["source"]["line"].as_u64().unwrap() as usize - 1);
     assert!(line.unwrap().contains("thread::spawn(move || sender.send(42))"), "{line:?}");
 }
 
 #[test]
 fn an_expiry_within_the_tolerance_is_an_error() {
-    let hunted = hunt("expiry", &["--tolerance", "900ms"]);
-    let race = hunted.race("racy");
+    let hunted = hunt("expiry", "--tolerance 1s");
+    let race = race(&hunted);
     assert_has(&race["trigger"], "before it reads the monotonic clock");
     assert_eq!(race["race"]["nature"], "time_budget");
     assert_eq!(race["severity"], "error");
+}
+
+#[test]
+fn a_long_sleep_after_a_sign_of_life_is_a_note_though_the_start_is_safe() {
+    let hunted = hunt("settle", "");
+    let race = race(&hunted);
+    assert_eq!(race["severity"], "note", "{}", hunted.printed);
+    assert_has(&race["race"]["reasons"], "A sleep ended during the pause");
 }

@@ -18,9 +18,13 @@ use std::time::Duration;
 
 /// Added to the smallest failing pause, so that the replay fails on a slower machine too.
 const MARGIN_MILLIS: u64 = 300;
-/// Rounds and controls in each. Either way, chance explains the result less than once in 1,000.
-const USUAL_ROUNDS: (u64, u64) = (7, 1);
-const FEW_ROUNDS: (u64, u64) = (3, 6);
+/// How seldom chance may explain a confirmation: 7 failures in 7 against none in 7 will do. A test
+/// that also fails with no pause comes under suspicion more often, and must do better.
+const DOUBT: (f64, f64) = (1e-3, 1e-4);
+/// Enough for a test that fails half the time with no pause.
+const MOST_ROUNDS: u64 = 25;
+/// Where a paused run is slow, a few of those and this many controls for each are as sure.
+const CONTROLS_WHEN_COSTLY: u64 = 6;
 
 pub(super) struct Race {
     pub setup: Setup,
@@ -69,9 +73,9 @@ impl Inquiry<'_, '_> {
         if !first.failed() {
             return Ok(Verdict::Vanished);
         }
-        let Some(mut comparison) = self.confirm(&setup, &first)? else {
-            let is_innocent = self.fails(&setup.control())? && self.fails(&setup.control())?;
-            return Ok(if is_innocent { Verdict::Innocent } else { Verdict::Unsteady });
+        let mut comparison = match self.confirm(&setup, &first)? {
+            Ok(comparison) => comparison,
+            Err(verdict) => return Ok(verdict),
         };
         let seen = measure(self.rig, &setup, &first, suspect.fails_when_short)?;
 
@@ -81,7 +85,7 @@ impl Inquiry<'_, '_> {
             let shorter = setup.with_millis(enough);
             let confirmed = within_budget(|| {
                 let sample = self.rig.alone(&shorter, Patience::Short, true)?;
-                Ok(self.confirm(&shorter, &sample)?.map(|comparison| (sample, comparison)))
+                Ok(self.confirm(&shorter, &sample)?.ok().map(|comparison| (sample, comparison)))
             })?;
             if let Some(confirmed) = confirmed.flatten() {
                 (setup, (first, comparison)) = (shorter, confirmed);
@@ -109,27 +113,36 @@ impl Inquiry<'_, '_> {
 
     /// Runs the pause and its control in turns, after a `first` paused run. The pause must fail
     /// every time.
-    fn confirm(&mut self, setup: &Setup, first: &Outcome) -> Result<Option<Comparison>, Stop> {
+    fn confirm(
+        &mut self,
+        setup: &Setup,
+        first: &Outcome,
+    ) -> Result<Result<Comparison, Verdict>, Stop> {
         // Beyond this, a few paused runs and more controls are the quicker way to be as sure.
         const COSTLY: Duration = Duration::from_millis(600);
         let (control, cost) = (setup.control(), self.rig.cost_of_failing(setup, first));
         let is_few = cost > COSTLY && cost > 4 * self.rig.usual_time(&control);
-        let (rounds, controls) = if is_few { FEW_ROUNDS } else { USUAL_ROUNDS };
+        let controls = if is_few { CONTROLS_WHEN_COSTLY } else { 1 };
         let Comparison { mut with, mut without, .. } = Comparison::default();
-        // A bug that also fails by chance needs more rounds to stand out, up to a point.
-        while with.runs < rounds + 3 * without.failed {
+        while with.runs < MOST_ROUNDS {
             with.add(if with.runs == 0 { first.failed() } else { self.fails(setup)? });
             if with.failed < with.runs {
-                return Ok(None);
+                return Ok(Err(Verdict::Unsteady));
             }
             for _ in 0..controls {
                 without.add(self.fails(&control)?);
             }
-            if without.failed > 1 + without.runs / 4 {
-                return Ok(None);
+            // Fisher's exact test, where one side has only failures.
+            let share = |n| (without.failed + n) as f64 / (without.runs + n) as f64;
+            let chance: f64 = (1..=with.runs).map(share).product();
+            if chance < if without.failed == 0 { DOUBT.0 } else { DOUBT.1 } {
+                return Ok(Ok(Comparison { with, without, confirmed: true }));
+            }
+            if without.failed >= 3 + without.runs / 2 {
+                break;
             }
         }
-        Ok(Some(Comparison { with, without, confirmed: true }))
+        Ok(Err(Verdict::Innocent))
     }
 
     fn explain(

@@ -104,7 +104,8 @@ fn at_start(
     let mut moved = setup.with_millis(setup.millis().min(seen.smallest_ms + LEAD_MILLIS));
     moved.pauses[0].place = Place::Site(start.site(Side::After));
     let outcome = rig.alone(&moved, Patience::Short, true)?;
-    seen.fails_at_start = Some(outcome.failed());
+    // On a busy machine the window can also be hit by chance.
+    seen.fails_at_start = Some(outcome.failed() && rig.fails(&moved)?);
     let steps = recording(&outcome).into_iter().flat_map(|recording| &recording.steps);
     let vain = steps.filter(|step| step.failed() && step.object.is_some());
     seen.polled = vain.map(|step| step.call.target.clone()).collect();

@@ -202,8 +202,17 @@ pub(super) fn second_clock_read(run: &Run, step: &Step) -> u32 {
         };
     }
     if step.call.target == target::WALL_CLOCK {
-        // A file's time is a read of the wall clock too.
-        return if has_earlier { 80 + bonus(is_last, 4) } else { 45 };
+        // A pause at a program's first read comes after all that earlier programs have read.
+        let is_first = !run.before(step).any(|last| is_same_clock(&last));
+        let (in_test, in_all) = (run.is_in_first_process(step), run.steps.len());
+        let lateness = || 4 * run.steps.partition_point(|other| other.began < step.began) / in_all;
+        return match has_earlier {
+            // A file's time is a read of the wall clock too.
+            false => 45,
+            true if in_test => 80 + bonus(is_last, 4),
+            true if is_first => 76 + lateness() as u32,
+            true => 50 + bonus(is_last, 20),
+        };
     }
     let in_a_poll = run
         .before(step)

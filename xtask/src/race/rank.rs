@@ -1,7 +1,7 @@
 //! Which pauses to try on one test, and in which order.
 
 use super::promise::{self, SOON, bonus};
-use super::run::Run;
+use super::run::{Run, is_channel};
 use crate::trace::{Act, Kind, Pause, Place, Side, Step, Until};
 use std::collections::{HashMap, HashSet};
 
@@ -54,11 +54,22 @@ pub(super) fn experiments(run: &Run) -> Vec<Experiment> {
         }
         add(promise::file_times(run, step), Side::Before, How::Delay(OVER_A_SECOND_MILLIS));
         // In this run a child may have been done before its parent went on, but not in every run.
-        if run.has_company(step) || run.before(step).take(SOON).any(|last| last.act() == Act::Spawn)
-        {
+        let mut recent = run.before(step).take(SOON).take_while(|last| last.act() != Act::Reap);
+        let has_just_spawned =
+            step.act() == Act::Spawn || recent.any(|last| last.act() == Act::Spawn);
+        if run.has_company(step) || has_just_spawned {
+            // What it writes to a channel may be the very thing that the others wait for.
+            let is_safe = !has_just_spawned && !is_channel(step) && run.is_waited_for(step);
             // Whoever launches a program waits for its exec, so little can overtake the child.
             let is_awaited = run.is_launching(step.task) && !step.is_on(Kind::File);
-            let share = if is_awaited || promise::is_housekeeping(run, step) { 4 } else { 1 };
+            let is_unlikely = is_awaited || promise::is_housekeeping(run, step);
+            let share = if is_safe {
+                6
+            } else if is_unlikely {
+                4
+            } else {
+                1
+            };
             add(promise::after(run, step) / share, Side::After, How::Yield);
             add(promise::before(run, step) / share, Side::Before, How::Yield);
             // A wait that found its answer ready shows no timer.
@@ -100,12 +111,18 @@ fn thin_out<'a>(run: &Run, mut candidates: Vec<Candidate<'a>>) -> Vec<Candidate<
     let by_promise = |candidate: &Candidate| std::cmp::Reverse(candidate.promise);
     candidates.retain(|candidate| candidate.promise > 0);
     candidates.sort_by_key(by_promise);
-    let (mut rounds, mut gaps) = (HashMap::new(), HashSet::new());
+    let (mut rounds, mut clocks, mut gaps) = (HashMap::new(), HashMap::new(), HashSet::new());
     candidates.retain_mut(|candidate| {
         let Candidate { step, side, how, .. } = *candidate;
         let round: &mut u32 =
             rounds.entry((&step.call.actor, step.act(), &step.call.target, side, how)).or_default();
         *round += 1;
+        if step.act() == Act::Clock && !run.is_in_first_process(step) {
+            // One long pause lies between all the reads before it and all those after it.
+            let count: &mut u32 = clocks.entry((&step.call.target, how)).or_default();
+            *count += 1;
+            candidate.promise /= *count;
+        }
         // Only code that makes no system call lies between the two ends of a gap.
         let opens_gap = if side == Side::After { Some(step) } else { run.before(step).next() };
         let is_new_gap = gaps.insert((opens_gap.map(std::ptr::from_ref), how));

@@ -34,6 +34,10 @@ pub(super) fn is_channel(step: &Step) -> bool {
     [target::PIPE, target::SOCKET].contains(&step.call.target.as_str())
 }
 
+fn is_timer(step: &Step) -> bool {
+    step.timer.is_some_and(|us| (1..=LONGEST_TIMER_US).contains(&us))
+}
+
 impl<'a> Run<'a> {
     pub(super) fn new(recording: &'a Recording, test: &'a str) -> Run<'a> {
         let is_test = |name: &String| is_named_after(name, test);
@@ -61,9 +65,7 @@ impl<'a> Run<'a> {
                 by_object.entry(object).or_default().push(step);
             }
         }
-        let is_timer =
-            |step: &&Step| step.timer.is_some_and(|us| (1..=LONGEST_TIMER_US).contains(&us));
-        let timers = steps.iter().copied().filter(is_timer).collect();
+        let timers = steps.iter().copied().filter(|step| is_timer(step)).collect();
         let spawn = steps.iter().find(|step| step.act() == Act::Spawn);
         let first_spawn = spawn.map_or(u64::MAX, |spawn| spawn.began);
         let last_seen = |step: &&Step| match step.ended {
@@ -144,6 +146,32 @@ impl<'a> Run<'a> {
     pub(super) fn has_company(&self, step: &Step) -> bool {
         self.first_spawn <= step.began
             && self.last_steps.iter().any(|&(at, task)| task != step.task && at >= step.began)
+    }
+
+    /// Whether all other tasks are either done or waiting, with no timer, for the step's process to
+    /// end. Then nothing can overtake it, as in a test that runs one command after another.
+    pub(super) fn is_waited_for(&self, step: &Step) -> bool {
+        let process = self.recording.tasks[step.task].process;
+        let Some(ends) = self.of_task(process).last().map(|last| last.began) else { return false };
+        let only_waits = |other: &&Step| {
+            let waits = matches!(other.act(), Act::Reap | Act::Poll | Act::Wait | Act::Woken)
+                || (matches!(other.act(), Act::Read | Act::Close) && other.is_on(Kind::Pipe));
+            (waits || other.act() == Act::Clock) && !is_timer(other)
+        };
+        let keeps_still = |steps: &[&Step]| {
+            let end_of = |other: &Step| other.ended.map_or(u64::MAX, |(at, _)| at);
+            let (first, last) = (steps[0], steps[steps.len() - 1]);
+            let has_left = matches!(last.act(), Act::Exit | Act::Exec) && last.began < step.began;
+            if first.began > step.began || has_left {
+                return true;
+            }
+            let from = steps.partition_point(|other| end_of(other) < step.began);
+            let to = steps.partition_point(|other| other.began <= ends).max(from);
+            let spans = steps[from..to].last().is_some_and(|wait| end_of(wait) >= ends);
+            spans && steps[from..to].iter().all(only_waits)
+        };
+        let mut others = self.by_task.iter().filter(|(task, _)| **task != step.task);
+        others.all(|(_, steps)| keeps_still(steps))
     }
 
     /// Other tasks' timers that run during the step or begin soon after it.

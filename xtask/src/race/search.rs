@@ -5,7 +5,7 @@ use super::queue::{self, Job, Key, WHOLE_SHAPE};
 use super::rig::{self, Patience, Rig};
 use super::setup::Setup;
 use super::source::Sources;
-use super::suspect::{Suspect, by_root, known};
+use super::suspect::{Suspect, by_root, known, same_root};
 use super::{finding, record};
 use crate::hunt::{CaseId, Hunt};
 use crate::lab::{Outcome, Stop};
@@ -29,6 +29,8 @@ pub(crate) struct Search {
     vanished: HashMap<CaseId, u32>,
     /// Failures under a long pause with no known shape: most likely notes, and slow to confirm.
     later: Vec<Suspect>,
+    /// Failures that mostly need no pause, which are for the other stages to explain.
+    unprovoked: Vec<(CaseId, Failure)>,
     sources: Sources,
 }
 
@@ -101,6 +103,10 @@ impl Search {
         }
     }
 
+    fn is_unprovoked(&self, case: CaseId, failure: &Failure) -> bool {
+        self.unprovoked.iter().any(|(other, known)| *other == case && same_root(known, failure))
+    }
+
     fn is_solitary(&self, setup: &Setup) -> bool {
         let vanishes = |case| self.vanished.get(&case).is_some_and(|&n| n >= VANISHED_UNTIL_ALONE);
         setup.cases().any(vanishes)
@@ -134,7 +140,8 @@ impl Search {
             },
             |hunt, (outcomes, has_news), index, _, outcome| {
                 for (case, failure) in failures(hunt, batch[index].0, &outcome) {
-                    *has_news |= known(hunt, Kind::Timing, case, failure).is_none();
+                    *has_news |= known(hunt, Kind::Timing, case, failure).is_none()
+                        && !self.is_unprovoked(case, failure);
                 }
                 outcomes[index] = outcome;
                 Ok(())
@@ -149,6 +156,9 @@ impl Search {
             self.tried.insert(job.key());
             job.setup.cases().for_each(|case| *self.paused_runs.entry(case).or_default() += 1);
             for (case, failure) in failures(rig.hunt, &job.setup, &outcome) {
+                if self.is_unprovoked(case, failure) {
+                    continue;
+                }
                 let suspect = Suspect {
                     setup: Setup { case, ..job.setup.clone() },
                     promise: job.promise,
@@ -254,7 +264,11 @@ impl Search {
                 Verdict::Vanished => {
                     *self.vanished.entry(case).or_default() += u32::from(!suspect.hung)
                 }
-                Verdict::Innocent => break,
+                Verdict::Innocent => {
+                    let is_alone = suspect.setup.company.is_empty();
+                    self.unprovoked.extend(is_alone.then(|| (case, suspect.failure.clone())));
+                    break;
+                }
             }
         }
         if let (None, Some(suspect)) = (&race, unsteady) {

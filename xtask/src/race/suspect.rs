@@ -37,7 +37,9 @@ impl Suspect {
     }
 }
 
-pub(super) fn by_root(suspects: Vec<Suspect>) -> Vec<Vec<Suspect>> {
+pub(super) fn by_root(mut suspects: Vec<Suspect>) -> Vec<Vec<Suspect>> {
+    // A race that needs no other test is the simpler explanation.
+    suspects.sort_by_key(|suspect| !suspect.setup.company.is_empty());
     let mut groups: Vec<Vec<Suspect>> = Vec::new();
     for suspect in suspects {
         let shares = |first: &Suspect| {

@@ -47,6 +47,8 @@ pub(super) struct Objects {
     sockets: HashMap<String, Object>,
     socket_timeouts: HashMap<String, Duration>,
     real_directories: HashMap<String, String>,
+    /// Where the dynamic loader looks first. Cargo sets several.
+    library_path: Vec<String>,
     /// The ports that traced tasks have bound.
     pub ports: HashSet<u16>,
 }
@@ -66,8 +68,19 @@ fn is_start_up_file(link: &str) -> bool {
 }
 
 impl Objects {
-    pub(super) fn note_outputs(&mut self, tracee: Tracee) {
+    /// Learns what the first process was given.
+    pub(super) fn note_start(&mut self, tracee: Tracee) {
+        let variables = fs::read(format!("/proc/{}/environ", tracee.0)).unwrap_or_default();
+        let variables = String::from_utf8_lossy(&variables);
+        let path = variables.split('\0').find_map(|one| one.strip_prefix("LD_LIBRARY_PATH="));
+        let directories = path.unwrap_or_default().split(':').filter(|one| one.starts_with('/'));
+        self.library_path = directories.map(Into::into).collect();
         self.outputs = [1, 2].into_iter().filter_map(|fd| descriptor_link(tracee, fd)).collect();
+    }
+
+    pub(super) fn is_on_library_path(&self, operand: &Operand) -> bool {
+        let is_under = |path: &str| self.library_path.iter().any(|known| path.starts_with(known));
+        operand.object.as_ref().is_some_and(|object| is_under(&object.id))
     }
 
     pub(super) fn name_socket(&mut self, tracee: Tracee, fd: u64, object: Object) {

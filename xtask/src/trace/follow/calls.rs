@@ -28,11 +28,15 @@ impl Follower<'_> {
         {
             return self.resume(tracee, 0);
         }
-        let (task, quiet) = (live.task, live.quiet);
+        let (task, quiet, is_loading) = (live.task, live.quiet, live.last_deed.is_empty());
         self.note(tracee, task, call, a);
         let timeout = timers::timeout(&self.objects, tracee, call, a);
         let decoded =
             if quiet { None } else { decode::entering(&mut self.objects, tracee, call, a) };
+        let is_loaders = |(act, operand): &(Act, Operand)| {
+            is_loading && *act == Act::Look && self.objects.is_on_library_path(operand)
+        };
+        let decoded = decoded.filter(|decoded| !is_loaders(decoded));
         let address = decoded.as_ref().and_then(|(_, operand)| operand.address);
         let entry = decoded.map(|decoded| self.journal.begin(task, &call, decoded, timeout));
         let tells_of_socket = matches!(call, Syscall::getsockname | Syscall::socketpair);

@@ -224,7 +224,7 @@ impl<'a> Follower<'a> {
             self.journal.end(&entry, 0);
         }
         if !std::mem::replace(&mut self.started, true) {
-            self.objects.note_outputs(tracee);
+            self.objects.note_start(tracee);
         }
         if quiet {
             self.live.insert(tracee, Live { task, quiet, ..Live::default() });

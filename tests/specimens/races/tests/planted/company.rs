@@ -124,3 +124,31 @@ mod serial {
         assert!(std::path::Path::new("tests/planted").exists());
     }
 }
+
+mod path {
+    use std::{env, fs, process};
+
+    fn write_and_read(name: &str, text: &str) -> String {
+        let path = env::temp_dir().join(format!("{name}-{}.txt", process::id()));
+        fs::write(&path, text).unwrap();
+        let found = fs::read_to_string(&path).unwrap_or_default();
+        let _ = fs::remove_file(path);
+        found
+    }
+
+    #[test]
+    fn neighbour() {
+        crate::nap(100);
+        write_and_read("report", "theirs");
+    }
+
+    #[test]
+    fn racy() {
+        assert_eq!(write_and_read("report", "ours"), "ours");
+    }
+
+    #[test]
+    fn sound() {
+        assert_eq!(write_and_read("summary", "ours"), "ours");
+    }
+}

@@ -91,3 +91,58 @@ mod deadline {
         assert_eq!(answer().recv(), Ok(42));
     }
 }
+
+mod socket {
+    use crate::{Folder, until};
+    use std::fs::File;
+    use std::os::fd::AsRawFd;
+    use std::os::unix::net::{UnixListener, UnixStream};
+    use std::path::Path;
+
+    fn call(is_up: fn(&Path) -> bool) {
+        let folder = Folder::new();
+        // A socket's path must be short, wherever the folder is.
+        let handle = File::open(&folder.0).unwrap();
+        let path = format!("/proc/self/fd/{}/control.sock", handle.as_raw_fd());
+        std::thread::scope(|scope| {
+            let server = scope.spawn(|| UnixListener::bind(&path).unwrap());
+            until(|| is_up(path.as_ref()));
+            UnixStream::connect(&path).unwrap();
+            server.join().unwrap();
+        });
+    }
+
+    #[test]
+    fn racy() {
+        call(Path::exists);
+    }
+
+    #[test]
+    fn sound() {
+        call(|path| UnixStream::connect(path).is_ok());
+    }
+}
+
+mod settle {
+    use crate::Folder;
+    use std::io::Read;
+
+    fn save(wait: fn(&mut std::process::Child)) {
+        let folder = Folder::new();
+        let mut job = folder.start("sh", &["-c", "echo; read _; echo saved > state"]);
+        job.0.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+        job.0.stdin = None;
+        wait(&mut job.0);
+        assert_eq!(folder.text("state"), "saved\n");
+    }
+
+    #[test]
+    fn racy() {
+        save(|_| crate::nap(700));
+    }
+
+    #[test]
+    fn sound() {
+        save(|job| drop(job.wait()));
+    }
+}

@@ -34,9 +34,12 @@ mod split {
 
     fn frame(receive: impl FnOnce(PipeReader) -> Vec<u8>) {
         let (reader, mut writer) = std::io::pipe().unwrap();
+        let (starting, started) = std::sync::mpsc::channel();
         std::thread::spawn(move || {
+            starting.send(()).unwrap();
             writer.write_all(b"5:").and_then(|()| writer.write_all(b"hello"))
         });
+        started.recv().unwrap();
         crate::nap(80);
         assert_eq!(receive(reader), b"5:hello");
     }
