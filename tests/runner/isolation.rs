@@ -45,6 +45,20 @@ fn tests_do_not_share_hash_seeds() {
     );
 }
 
+/// With as many jobs as processors, each keeper is pinned to one.
+#[test]
+fn a_test_may_use_every_processor_that_the_runner_may() {
+    let specimen = Specimen::new("processes");
+    let cpus = steadfast_sys::inherit::cpus().unwrap();
+    steadfast_sys::inherit::pin_thread(&cpus[..cpus.len().min(2)]).unwrap();
+    let ran = specimen.run("prints_its_processors --show-output --test-threads 2");
+    let unforked = specimen.run("prints_its_processors::_n_1 --in-process").stdout;
+    for case in ["_n_1_1", "_n_2_2"] {
+        let line = ran.output_of(&format!("prints_its_processors::{case}")).trim();
+        assert!(line.starts_with("Cpus") && unforked.contains(&format!("{line}\n")), "{line}");
+    }
+}
+
 /// Coverage counters are written by one.
 #[test]
 fn exit_handlers_run() {

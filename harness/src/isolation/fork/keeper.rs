@@ -10,8 +10,8 @@ use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
 use steadfast_fixtures::picture;
-use steadfast_sys::fork::{self, Alone, Mailbox, Signals};
-use steadfast_sys::{poll, reaper};
+use steadfast_sys::fork::{self, Alone, Mailbox, Pinned, Signals};
+use steadfast_sys::{inherit, poll, reaper};
 
 use super::leaks::Settling;
 use super::wire::{self, Reply};
@@ -32,19 +32,21 @@ struct Keeper {
     runner: UnixStream,
     exits: Signals,
     mailbox: Mailbox,
+    pinned: Option<Pinned>,
     buffer: Vec<u8>,
 }
 
 pub(super) fn serve(
     run: &'static Run,
+    number: usize,
     mut alone: Alone,
     runner: UnixStream,
     exits: Signals,
 ) -> io::Result<()> {
     fork::new_session();
     reaper::set_subreaper(true)?;
-    let mut keeper =
-        Keeper { run, runner, exits, mailbox: Mailbox::new()?, buffer: vec![0; PIPE_SIZE] };
+    let (mailbox, pinned) = (Mailbox::new()?, pin(run, number));
+    let mut keeper = Keeper { run, runner, exits, mailbox, pinned, buffer: vec![0; PIPE_SIZE] };
     while let Some(index) = wire::read_order(&keeper.runner) {
         let test = run.schedule.tests[index];
         // The fork is made on a thread that bears the test's name, so the test gets libtest's
@@ -52,6 +54,14 @@ pub(super) fn serve(
         alone.on_thread(test.name().into(), |alone| keeper.keep(alone, test))?;
     }
     Ok(())
+}
+
+/// Where there is a keeper for each processor, each stays on its own. A thread and a fork then
+/// start where their memory is cached, and no other processor has mappings of theirs to flush.
+fn pin(run: &Run, number: usize) -> Option<Pinned> {
+    let cpus = inherit::cpus().ok()?;
+    let fills_them = (2..=run.arguments.jobs().min(run.runnable())).contains(&cpus.len());
+    fills_them.then(|| Pinned::to(cpus[number % cpus.len()]).ok())?
 }
 
 impl Keeper {
@@ -66,8 +76,11 @@ impl Keeper {
         let pipe = (!self.run.arguments.no_capture).then(io::pipe).transpose()?;
         let (reader, writer) = pipe.as_ref().map(|ends| (ends.0.as_fd(), ends.1.as_fd())).unzip();
         let hidden = [reader, Some(self.runner.as_fd()), Some(self.exits.as_fd())];
-        let (target, mailbox) = (self.run.target, self.mailbox);
+        let (target, mailbox, pinned) = (self.run.target, self.mailbox, self.pinned);
         let pid = alone.start(writer, hidden, move || {
+            if let Some(pinned) = &pinned {
+                pinned.release();
+            }
             let me = std::process::id();
             let verdict = body::run(target, test);
             // A fork that the test made may return here too, and has no say.

@@ -82,7 +82,7 @@ impl Warden {
         drop((self.runner, self.answering));
         #[cfg(feature = "server")]
         crate::shared::ask_through(self.asking);
-        keeper::serve(self.run, alone, socket, self.exits)
+        keeper::serve(self.run, self.keepers.len(), alone, socket, self.exits)
     }
 
     fn be_the_host(self) -> io::Result<()> {

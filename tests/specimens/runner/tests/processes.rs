@@ -90,6 +90,12 @@ fn prints_a_hash(#[values(1, 2)] _n: u32) {
     println!("hash {}", std::hash::RandomState::new().hash_one(0));
 }
 
+#[rstest::rstest]
+fn prints_its_processors(#[values(1, 2)] _n: u32) {
+    let status = fs::read_to_string("/proc/thread-self/status").unwrap();
+    println!("{}", status.lines().find(|line| line.starts_with("Cpus_allowed_list")).unwrap());
+}
+
 #[test]
 fn has_an_exit_handler() {
     extern "C" fn note() {
