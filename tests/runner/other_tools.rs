@@ -1,6 +1,7 @@
 //! The runner under the real cargo-nextest and cargo-insta.
 
 use std::fs;
+use std::path::Path;
 
 use steadfast_fixtures::Process;
 use steadfast_tests::tools;
@@ -42,7 +43,9 @@ fn cargo_insta_accepts_the_inline_snapshots_of_every_process() {
     sandbox.set_env("INSTA_WORKSPACE_ROOT", sandbox.path());
     specimen.run("INSTA_FORCE_PASS=1 pending").assert_passed(3);
 
-    let mut accept = sandbox.command("cargo-insta");
+    sandbox.write("Cargo.toml", "[package]\nname = \"specimens\"\n[workspace]\n");
+    let (mut accept, cargo) = (sandbox.command("cargo-insta"), Path::new(env!("CARGO")));
+    accept.env("CARGO", cargo).env("RUSTC", cargo.with_file_name("rustc"));
     accept.args(["accept", "--workspace-root"]).arg(sandbox.path());
     assert!(specimen.run_command(accept).exit.success());
     assert_has(&sandbox.read(source), &[r#""1", @"1""#, r#""2", @"2""#, r#""3", @"3""#]);
