@@ -1,10 +1,11 @@
 //! Finds races by pausing one task at one system call.
 //!
 //! ```text
-//! record ── rank, company ── queue ── search ── investigate ── classify, explain ── evidence
+//! record ── rank, company ── queue ── search ── investigate, measure ── classify, explain ── finding
 //! ```
 //!
-//! Only `record`, `search` and `investigate` make runs. The rest are functions of recordings.
+//! Only `record`, `search`, `investigate` and `measure` make runs, all through `rig`. The rest are
+//! functions of recordings.
 
 mod advice;
 mod classify;

@@ -152,7 +152,9 @@ impl<'a> Run<'a> {
     /// end. Then nothing can overtake it, as in a test that runs one command after another.
     pub(super) fn is_waited_for(&self, step: &Step) -> bool {
         let process = self.recording.tasks[step.task].process;
-        let Some(ends) = self.of_task(process).last().map(|last| last.began) else { return false };
+        // The main thread of the first process is the harness's.
+        let last = self.of_task(process).last().or(self.of_task(step.task).last());
+        let ends = last.map_or(step.began, |last| last.began);
         let only_waits = |other: &&Step| {
             let waits = matches!(other.act(), Act::Reap | Act::Poll | Act::Wait | Act::Woken)
                 || (matches!(other.act(), Act::Read | Act::Close) && other.is_on(Kind::Pipe));
