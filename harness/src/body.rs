@@ -21,13 +21,21 @@ pub(crate) fn run(target: &Target, test: &Test) -> Verdict {
     // A sandbox is kept when a panic drops it, but not for a skip or an expected panic.
     let judged = steadfast_fixtures::unless_expected(|| {
         let mut code = ExitCode::FAILURE;
-        let call = || snapshots::run(target, test, &mut || code = (test.body)());
+        let call =
+            || snapshots::run(target, test, &mut || code = __rust_begin_short_backtrace(test));
         match judge(test, catch_unwind(AssertUnwindSafe(call)).map(|()| code)) {
             failure @ Verdict::Failed(_) => Err(failure),
             other => Ok(other),
         }
     });
     judged.unwrap_or_else(|failure| failure)
+}
+
+/// std ends a short backtrace at a function with this name, so the runner's frames are left out.
+#[inline(never)]
+fn __rust_begin_short_backtrace(test: &Test) -> ExitCode {
+    // A tail call would leave no frame.
+    std::hint::black_box((test.body)())
 }
 
 /// Runs the test on a new thread that bears its name, as libtest does.

@@ -67,12 +67,26 @@ fn exit_handlers_run() {
     assert!(specimen.sandbox.path().join("exited").exists());
 }
 
+/// Without `%m`, every fork appends to one file, and two at once leave it unreadable.
+#[test]
+fn coverage_profiles_that_do_not_merge_are_written_in_turn() {
+    let words = "LLVM_PROFILE_FILE=%p.profraw exits_in_turn --test-threads 4";
+    Specimen::new("processes").run(words).assert_passed(4);
+}
+
 #[test]
 fn the_output_of_a_test_and_its_children_is_captured_in_order() {
     let ran = Specimen::new("processes").run("with_its_children");
     let output = ran.output_of("prints::with_its_children");
     assert!(output.starts_with("one\ntwo\nthree \u{fffd} \u{1b} ]]> \nfour\nthread "), "{output}");
     assert_eq!(ran.stderr, "");
+}
+
+#[test]
+fn a_short_backtrace_leaves_the_runner_out() {
+    let ran = Specimen::new("processes").run("RUST_BACKTRACE=1 with_its_children");
+    let output = ran.output_of("prints::with_its_children");
+    assert!(output.contains("processes::prints::") && !output.contains("steadfast::"), "{output}");
 }
 
 #[test]

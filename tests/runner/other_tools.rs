@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use steadfast_fixtures::Process;
+use steadfast_fixtures::{Process, Sandbox};
 use steadfast_tests::tools;
 
 use crate::specimen::{self, Ran, Specimen, assert_has};
@@ -15,7 +15,9 @@ fn nextest_lists_and_judges_the_tests_and_serial_ones_do_not_overlap() {
         return;
     }
     let stage = specimen::stage();
-    let mut nextest = stage.cargo();
+    let (mut nextest, sandbox) = (stage.cargo(), Sandbox::new());
+    // serial_test leaves a lock file there, which the next user could not open.
+    nextest.env("TMPDIR", sandbox.path());
     // This suite may itself be running under nextest.
     for (name, _) in std::env::vars_os() {
         if name.as_encoded_bytes().starts_with(b"NEXTEST") {

@@ -15,7 +15,7 @@ use steadfast_sys::{inherit, poll, reaper};
 
 use super::leaks::Settling;
 use super::wire::{self, Reply};
-use super::{GRACE, KILL_BOUND, cannot_start};
+use super::{GRACE, KILL_BOUND, cannot_start, coverage};
 use crate::body;
 use crate::capture::Capture;
 use crate::outcome::{Outcome, Verdict, spelt};
@@ -33,6 +33,7 @@ struct Keeper {
     exits: Signals,
     mailbox: Mailbox,
     pinned: Option<Pinned>,
+    exits_in_turn: bool,
     buffer: Vec<u8>,
 }
 
@@ -46,7 +47,8 @@ pub(super) fn serve(
     fork::new_session();
     reaper::set_subreaper(true)?;
     let (mailbox, pinned) = (Mailbox::new()?, pin(run, number));
-    let mut keeper = Keeper { run, runner, exits, mailbox, pinned, buffer: vec![0; PIPE_SIZE] };
+    let (exits_in_turn, buffer) = (coverage::needs_turns(), vec![0; PIPE_SIZE]);
+    let mut keeper = Keeper { run, runner, exits, mailbox, pinned, exits_in_turn, buffer };
     while let Some(index) = wire::read_order(&keeper.runner) {
         let test = run.schedule.tests[index];
         // The fork is made on a thread that bears the test's name, so the test gets libtest's
@@ -76,16 +78,19 @@ impl Keeper {
         let pipe = (!self.run.arguments.no_capture).then(io::pipe).transpose()?;
         let (reader, writer) = pipe.as_ref().map(|ends| (ends.0.as_fd(), ends.1.as_fd())).unzip();
         let hidden = [reader, Some(self.runner.as_fd()), Some(self.exits.as_fd())];
-        let (target, mailbox, pinned) = (self.run.target, self.mailbox, self.pinned);
+        let Self { run, mailbox, pinned, exits_in_turn, .. } = *self;
         let pid = alone.start(writer, hidden, move || {
             if let Some(pinned) = &pinned {
                 pinned.release();
             }
             let me = std::process::id();
-            let verdict = body::run(target, test);
+            let verdict = body::run(run.target, test);
             // A fork that the test made may return here too, and has no say.
             if std::process::id() == me {
                 mailbox.put(&verdict.encode());
+            }
+            if exits_in_turn {
+                coverage::take_turn();
             }
         })?;
         Ok(Watch { keeper: self, pid, start, pipe, output: Capture::default(), status: None })

@@ -10,6 +10,7 @@
 //!
 //! Each watches a socket to the runner, which the kernel closes however the runner dies.
 
+mod coverage;
 mod keeper;
 mod leaks;
 mod warden;

@@ -104,6 +104,17 @@ fn has_an_exit_handler() {
     unsafe { libc::atexit(note) };
 }
 
+#[rstest::rstest]
+fn exits_in_turn(#[values(1, 2, 3, 4)] _n: u32) {
+    extern "C" fn write_profile() {
+        let profile = File::create("profile").unwrap();
+        profile.try_lock().expect("two exits overlap");
+        // Only a wide window makes an overlap certain when nothing prevents it.
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    unsafe { libc::atexit(write_profile) };
+}
+
 mod dies {
     use super::*;
 
