@@ -38,6 +38,8 @@
 //!   Without it, the run fails and names the test.
 //! - Outside Linux each test still has its own process, but leaks are neither found nor ended.
 
+#![allow(clippy::test_attr_in_doctest, reason = "`main!` runs the tests of these examples")]
+
 mod arguments;
 mod body;
 mod capture;

@@ -111,8 +111,8 @@ impl Machine {
     }
 
     fn start(&self, name: &str, aimed_at_decoy: bool) -> Suite {
-        let in_window = self.sandbox.barrier(&format!("the {name} suite is in its window"));
-        let go_on = self.sandbox.gate(&format!("the {name} suite may go on"));
+        let in_window = self.sandbox.barrier(format!("the {name} suite is in its window"));
+        let go_on = self.sandbox.gate(format!("the {name} suite may go on"));
         let repo_link = self.sandbox.path().join(name);
         let mut suite = self.sandbox.command(env::current_exe().unwrap());
         suite.args(["--exact", std::thread::current().name().unwrap()]);

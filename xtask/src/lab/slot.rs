@@ -211,7 +211,7 @@ fn plan(trial: &Trial) -> Option<Plan> {
     let mut traced = false;
     for provocation in &trial.provocations {
         match provocation {
-            Provocation::Pause(pause) => plan.pauses.push(pause.clone()),
+            Provocation::Pause(pause) => plan.pauses.push((**pause).clone()),
             Provocation::Traced | Provocation::NoSubreaper => {}
             _ => continue,
         }

@@ -33,7 +33,7 @@ pub(crate) enum Provocation {
     SharedTmpdir,
     /// Under the tracer, with its system calls stopped but not delayed.
     Traced,
-    Pause(Pause),
+    Pause(Box<Pause>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

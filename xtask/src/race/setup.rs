@@ -97,7 +97,7 @@ impl Setup {
         let beside = self.others().map(|other| Provocation::Beside(name(other).into()));
         let threads =
             (!self.company.is_empty()).then_some(Provocation::Threads(self.company.len() as u32));
-        let pauses = self.pauses.iter().cloned().map(Provocation::Pause);
+        let pauses = self.pauses.iter().map(|pause| Provocation::Pause(pause.clone().into()));
         let traced = self.pauses.is_empty().then_some(Provocation::Traced);
         pauses.chain(beside).chain(threads).chain(traced).collect()
     }

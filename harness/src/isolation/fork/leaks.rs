@@ -45,7 +45,7 @@ impl Settling {
         let settled = self.quiet_looks >= QUIET_LOOKS || time >= self.run.scaled(BUSY);
         // The fixtures' own keepers are never the leak: they stay only as long as what they keep.
         let has_others = left.iter().any(|process| !process.is_keeper());
-        left.retain(|process| !process.is_exiting() && !(has_others && process.is_keeper()));
+        left.retain(|process| !(process.is_exiting() || has_others && process.is_keeper()));
         if settled && !left.is_empty() { Err(describe(&left)) } else { Ok(PAUSE) }
     }
 }

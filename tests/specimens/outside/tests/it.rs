@@ -1,4 +1,4 @@
-use steadfast_fixtures::{wait_for, Fds, Launch, Sandbox, Signal, Teardown};
+use steadfast_fixtures::{Fds, Launch, Sandbox, Signal, Teardown, wait_for};
 
 #[test]
 fn the_program_reads_a_repository() {
