@@ -55,8 +55,7 @@ fn hostile_text_gives_no_command_and_no_markup() {
 fn a_flood_of_findings_stays_within_what_github_takes() {
     let sandbox = Sandbox::new();
     let long = "x".repeat(9_000);
-    let one =
-        |n| flaky(&format!("t{n}"), &format!("{n}"), json!({ "trigger": n, "message": long }));
+    let one = |n: String| flaky(&format!("t{n}"), &n, json!({ "trigger": n, "message": long }));
     let tests = (0..200).map(|n: u32| one(n.to_string()));
     let (commands, summary) = on_github(&sandbox, report(tests), &[]);
     assert_eq!(commands.len(), 10);
