@@ -34,6 +34,11 @@ fn a_hang_is_a_failure_and_shows_what_waits() {
 }
 
 #[test]
+fn a_condition_that_only_slows_a_test_down_is_no_cause() {
+    hunt("--only inherited dawdles").assert_sound("dawdles_on_an_open_pipe");
+}
+
+#[test]
 fn a_plain_run_that_is_slow_and_not_blocked_is_no_hang() {
     let hunter = hunter!();
     // The second run computes for 2 s, and the scale puts the limit near 1 s.

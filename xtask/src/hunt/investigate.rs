@@ -39,24 +39,30 @@ impl Hunt {
             }
         }
         let (doubt, hints) = (self.doubt(case), self.hints.clone());
-        let mut sample = None;
-        let mut hang_is_real = false;
+        let (mut sample, mut has_hung) = (None, false);
         let explained = explain(suspects, &hints, doubt, |set| {
-            let mut outcome = self.run_alone(trial(self, set))?;
-            if outcome.hung && !hang_is_real {
-                let mut patient = trial(self, set);
-                patient.limit = self.patient_limit(&patient);
-                outcome = self.run_alone(patient)?;
-                hang_is_real = outcome.hung;
-                self.cases[case].slow |= !outcome.hung;
-            }
+            let trial = trial(self, set);
+            let hurries = has_hung && !set.is_empty() && !self.cases[case].slow;
+            let outcome = self.run_alone(if hurries { self.hurried(trial) } else { trial })?;
+            has_hung |= outcome.hung;
             let failed = outcome.failed();
             if failed && !set.is_empty() {
                 sample = Some(outcome);
             }
             Ok::<_, Stop>(failed)
         })?;
-        let Some((explained, sample)) = explained.zip(sample) else { return Ok(None) };
+        let Some((explained, mut sample)) = explained.zip(sample) else { return Ok(None) };
+        // Only the full limit tells a hang from a test that the culprits merely slow down.
+        if has_hung && !self.cases[case].slow {
+            let mut patient = trial(self, &explained.culprits);
+            patient.limit = self.patient_limit(&patient);
+            sample = self.run_alone(patient)?;
+            if !sample.failed() {
+                self.cases[case].slow = true;
+                let still_fails = self.run_alone(trial(self, suspects))?.failed();
+                return if still_fails { self.investigate(case, base, suspects) } else { Ok(None) };
+            }
+        }
         let with = trial(self, &explained.culprits);
         let recipe = Recipe {
             limit_ms: self.patient_limit(&with).as_millis() as u64,

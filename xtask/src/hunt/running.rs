@@ -11,8 +11,11 @@ use std::time::Duration;
 pub(super) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// The limit while searching: a time, and a multiple of the baseline on top. It is tight because
-/// minimising a hang takes a dozen of them, and nothing is named on its word alone.
+/// nothing is named on its word alone.
 const QUICK: (Duration, u32) = (Duration::from_secs(1), 4);
+
+/// The limit for a test that has just hung, unless it is still at work.
+const HURRIED: (Duration, u32) = (Duration::from_millis(100), 2);
 
 /// The limit that a run must exceed for a hang to be believed.
 const PATIENT: (Duration, u32) = (Duration::from_secs(5), 10);
@@ -48,6 +51,13 @@ impl Hunt {
     /// The limit after which `trial` has surely hung.
     pub(crate) fn patient_limit(&self, trial: &Trial) -> Duration {
         self.limit(trial, PATIENT).max(trial.limit)
+    }
+
+    /// Minimising and confirming a hang takes a dozen of them, so these runs end once they are late
+    /// and blocked.
+    pub(super) fn hurried(&self, trial: Trial) -> Trial {
+        let limit = self.limit(&trial, HURRIED).min(trial.limit);
+        Trial { limit, overtime: trial.limit - limit, ..trial }
     }
 
     pub(super) fn quick_limit(&self, trial: &Trial) -> Duration {

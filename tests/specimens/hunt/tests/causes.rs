@@ -7,6 +7,7 @@ planted::scripts! {
     has_two_causes: r#"[ -t 0 ] || [ $(umask) = 0077 ] || echo fine"# => "fine";
     needs_two_at_once: r#"[ -t 0 ] && [ $(umask) = 0002 ] || echo fine"# => "fine";
     hangs_on_an_open_pipe: "[ -p /dev/stdin ] && cat; echo fine" => "fine";
+    dawdles_on_an_open_pipe: "[ -p /dev/stdin ] && timeout 1.5 cat; echo fine" => "fine";
     always_fails: "echo wrong" => "fine";
     always_passes: "echo fine" => "fine";
     passes_and_writes_into_git_dir: r#"cd "$T"; git init -q; git config a.b c; echo fine"# => "fine";
