@@ -47,6 +47,14 @@ fn tests_that_take_turns_have_no_race() {
 }
 
 #[test]
+fn a_long_wait_for_another_tests_lock_is_no_window() {
+    let hunted = hunt_family("once", "--tolerance 20ms");
+    let races = hunted.findings("timed").iter().filter(|finding| finding["kind"] == "timing");
+    let severities: Vec<_> = races.map(|race| &race["severity"]).collect();
+    assert_eq!(severities, ["note"], "{}", hunted.printed);
+}
+
+#[test]
 fn a_window_in_a_script_is_shown_with_its_line_and_both_sides() {
     let hunted = hunt("marker", "");
     let race = race(&hunted);

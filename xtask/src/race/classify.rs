@@ -18,6 +18,8 @@ pub(super) struct Observations {
     pub takes_port: bool,
     pub catches_a_fork: bool,
     pub other_test: Option<String>,
+    /// How long the test waited for a lock of that one's, if that is above the tolerance.
+    pub locked_out_ms: Option<u64>,
     /// In words: a wait that ran out only because of the pause.
     pub expired: Option<String>,
     /// In words: a sleep that ended during the pause.
@@ -41,6 +43,9 @@ pub(super) fn classify(seen: &Observations, tolerance_ms: u64) -> (Nature, Vec<S
     let window = if seen.takes_port {
         say(Some("The port was free for any process to take, however short the pause.".into()));
         true
+    } else if let Some((other, millis)) = seen.other_test.as_ref().zip(seen.locked_out_ms) {
+        say(Some(format!("It only waited {millis} ms for a lock that the paused `{other}` held.")));
+        false
     } else if let Some(other) = &seen.other_test {
         say(Some(format!("It needs `{other}` to be running in the same process at that moment.")));
         true

@@ -4,7 +4,7 @@ use super::classify::{Observations, classify};
 use super::explain::Failed;
 use super::measure::{measure, within_budget};
 use super::rank::OVER_A_SECOND_MILLIS;
-use super::rig::{Patience, Rig, recording};
+use super::rig::{Patience, Rig, missed_its_pause, recording};
 use super::run::is_channel;
 use super::setup::Setup;
 use super::source::Sources;
@@ -70,8 +70,11 @@ impl Inquiry<'_, '_> {
             (setup.pauses[0].until, setup.pauses[0].stretches) = (Until::Elapsed, false);
             first = self.rig.alone(&setup, Patience::Full, true)?;
         }
-        if !first.failed() {
+        if !first.failed() || missed_its_pause(&first) {
             return Ok(Verdict::Vanished);
+        }
+        if let Some(run) = recording(&first) {
+            setup.note_waits(run);
         }
         let mut comparison = match self.confirm(&setup, &first)? {
             Ok(comparison) => comparison,
@@ -175,6 +178,9 @@ impl Inquiry<'_, '_> {
                 seen.smallest_ms = seen.smallest_ms.min(held_ms.max(1));
             }
             seen.alone = failed.is_alone();
+            let locked_out = setup.origin().map(|test| failed.locked_out(test, seen.smallest_ms));
+            seen.locked_out_ms = locked_out.filter(|&millis| millis > self.rig.tolerance_millis());
+            seen.smallest_ms = seen.smallest_ms.max(seen.locked_out_ms.unwrap_or(0));
         }
         let root = match &self.rig.hunt.report.source {
             Source::Cargo { workspace, .. } => workspace,

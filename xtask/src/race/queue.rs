@@ -72,11 +72,7 @@ pub(super) fn jobs(
         for &case in &cases {
             let run = Run::new(&recordings[&case], &hunt.test(case).name);
             for rank::Experiment { promise, pauses } in rank::experiments(&run) {
-                offer(Job {
-                    setup: Setup { case, pauses, company: Vec::new() },
-                    promise,
-                    scene: None,
-                });
+                offer(Job { setup: Setup::alone(case, pauses), promise, scene: None });
             }
             runs.push(hunt.test(case).needs.is_empty().then_some(run));
         }

@@ -126,6 +126,12 @@ impl Rig<'_> {
     }
 }
 
+/// Whether no task came to the pause that matters. A failure is then not its doing: the other pauses
+/// of a scene that never came about have only held the tests up.
+pub(super) fn missed_its_pause(outcome: &Outcome) -> bool {
+    outcome.trace.as_ref().is_some_and(|trace| trace.reached.first() == Some(&false))
+}
+
 pub(super) fn recording(outcome: &Outcome) -> Option<&Recording> {
     outcome.trace.as_ref().map(|trace| &trace.recording)
 }

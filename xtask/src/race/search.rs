@@ -34,8 +34,11 @@ pub(crate) struct Search {
     sources: Sources,
 }
 
-/// The tests of the run that failed.
+/// The tests of the run that failed after its pause.
 fn failures<'o>(hunt: &Hunt, setup: &Setup, outcome: &'o Outcome) -> Vec<(CaseId, &'o Failure)> {
+    if rig::missed_its_pause(outcome) {
+        return Vec::new();
+    }
     let target = hunt.place(setup.case).0;
     let others = (outcome.others.iter())
         .filter_map(|(test, status)| Some((hunt.case_of(target, test)?, status.failure()?)))
@@ -160,7 +163,7 @@ impl Search {
                     continue;
                 }
                 let suspect = Suspect {
-                    setup: Setup { case, ..job.setup.clone() },
+                    setup: job.setup.judging(case),
                     promise: job.promise,
                     failure: failure.clone(),
                     hung: outcome.hung,
@@ -175,7 +178,8 @@ impl Search {
 
     fn first_to_fail(&self, rig: &mut Rig, setups: &[Setup]) -> Result<Option<usize>, Stop> {
         if !setups.iter().any(|setup| self.is_solitary(setup)) {
-            return Ok(rig.together(setups)?.iter().position(Outcome::failed));
+            let fails = |outcome: &Outcome| outcome.failed() && !rig::missed_its_pause(outcome);
+            return Ok(rig.together(setups)?.iter().position(fails));
         }
         for (index, setup) in setups.iter().enumerate() {
             if rig.fails(setup)? {

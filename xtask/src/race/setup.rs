@@ -3,7 +3,7 @@
 use super::company::Scene;
 use crate::hunt::CaseId;
 use crate::provoke::Provocation;
-use crate::trace::{Act, Pause, Place, Site, Until};
+use crate::trace::{Act, Hold, Pause, Place, Recording, Site, Until};
 
 #[derive(Clone, Debug)]
 pub(super) struct Setup {
@@ -13,13 +13,39 @@ pub(super) struct Setup {
     pub pauses: Vec<Pause>,
     /// The tests that run in one process, `case` among them. Empty if it runs alone.
     pub company: Vec<CaseId>,
+    /// The longest that `case` has been held in mid-test, to meet its company.
+    waited_millis: u64,
 }
 
 impl Setup {
+    pub(super) fn alone(case: CaseId, pauses: Vec<Pause>) -> Setup {
+        Setup { case, pauses, company: Vec::new(), waited_millis: 0 }
+    }
+
     /// `cases` are the tests that the scene's numbers stand for.
     pub(super) fn of_scene(scene: &Scene, cases: &[CaseId], case: CaseId) -> Setup {
         let company = scene.tests().into_iter().map(|test| cases[test]).collect();
-        Setup { case, pauses: scene.pauses(), company }
+        Setup { company, ..Setup::alone(case, scene.pauses()) }
+    }
+
+    /// The same run, for the result of another of its tests.
+    pub(super) fn judging(&self, case: CaseId) -> Setup {
+        Setup { case, ..self.clone() }
+    }
+
+    /// The [`Actor::origin`](crate::trace::Actor::origin) of the test's tasks, if it has company.
+    pub(super) fn origin(&self) -> Option<u32> {
+        self.company.iter().position(|&test| test == self.case).map(|place| place as u32 + 1)
+    }
+
+    /// Notes how long the test had to wait in a run, since its control must wait as long.
+    pub(super) fn note_waits(&mut self, run: &Recording) {
+        let is_own = |hold: &&Hold| {
+            let call = &run.steps[hold.step].call;
+            hold.pause > 0 && Some(call.actor.origin) == self.origin() && call.act != Act::Start
+        };
+        let waits = run.holds.iter().filter(is_own).map(|hold| hold.ended - hold.began);
+        self.waited_millis = waits.max().unwrap_or(0).div_ceil(1000);
     }
 
     pub(super) fn others(&self) -> impl Iterator<Item = CaseId> {
@@ -70,7 +96,7 @@ impl Setup {
     /// The run that must pass. For a test alone that is the same tracing with no delay. For a test
     /// in company it is the same delay with no company, or the other test would be blamed for it.
     pub(super) fn control(&self) -> Setup {
-        let Some(position) = self.company.iter().position(|&test| test == self.case) else {
+        let Some(origin) = self.origin() else {
             return Setup {
                 pauses: self.pauses.iter().map(Pause::control).collect(),
                 ..self.clone()
@@ -79,18 +105,14 @@ impl Setup {
         let own = |pause: &Pause| {
             let mut pause = pause.clone();
             let Place::Site(site) = &mut pause.place else { return None };
-            (site.call.actor.origin as usize == position + 1).then_some(())?;
+            (site.call.actor.origin == origin).then_some(())?;
             site.call.actor.origin = 1;
             let has_begun = site.call.act != Act::Start;
-            (pause.millis, pause.until) =
-                (if has_begun { self.millis() } else { 0 }, Until::Elapsed);
+            pause.millis = if has_begun { self.millis().max(self.waited_millis) } else { 0 };
+            pause.until = Until::Elapsed;
             Some(pause)
         };
-        Setup {
-            case: self.case,
-            pauses: self.pauses.iter().filter_map(own).collect(),
-            company: Vec::new(),
-        }
+        Setup::alone(self.case, self.pauses.iter().filter_map(own).collect())
     }
 
     pub(super) fn provocations<'a>(&self, name: impl Fn(CaseId) -> &'a str) -> Vec<Provocation> {

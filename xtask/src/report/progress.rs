@@ -26,6 +26,8 @@ pub(crate) struct Progress {
     runs: usize,
     /// The time that the runs so far took, added up.
     done: Duration,
+    /// What that was when this stage began.
+    done_before: Duration,
     /// The same, as it is expected for the rest of this stage and for the later ones.
     ahead: [Duration; 2],
 }
@@ -35,13 +37,13 @@ impl Progress {
         let style = ProgressStyle::with_template("{prefix:>12.cyan.bold} [{bar:24}] {wide_msg}");
         let style = style.unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("=> ");
         let (bar, start) = (ProgressBar::new(STEPS as u64).with_style(style), Instant::now());
-        let (done, ahead) = Default::default();
-        Progress { bar, start, last_shown: start, stage: Stage::Baseline, runs: 0, done, ahead }
+        let (stage, (runs, done, done_before, ahead)) = (Stage::Baseline, Default::default());
+        Progress { bar, start, last_shown: start, stage, runs, done, done_before, ahead }
     }
 
     /// `ahead` is the work of this stage, and that of the ones after it.
     pub(crate) fn stage(&mut self, stage: Stage, tests: usize, round: u64, ahead: [Duration; 2]) {
-        (self.stage, self.ahead) = (stage, ahead);
+        (self.stage, self.ahead, self.done_before) = (stage, ahead, self.done);
         self.bar.set_prefix(stage.to_string());
         if round == 0 {
             self.log(&format!("{stage}: {}", count(tests, "test")));
@@ -60,7 +62,9 @@ impl Progress {
         self.last_shown = Instant::now();
         let spent = self.start.elapsed().as_secs_f64();
         let done = if measured { self.done } else { UNMEASURED * self.runs as u32 };
-        let ahead = self.ahead[0] + self.ahead[1];
+        // A stage that outlasts its estimate, as one with findings does, is not about to end.
+        let overrun = if measured { (self.done - self.done_before) / 4 } else { Duration::ZERO };
+        let ahead = self.ahead[0].max(overrun) + self.ahead[1];
         let estimate = spent * ahead.div_duration_f64(done.max(UNMEASURED));
         let (left, about) =
             budget_left.map_or((estimate, "about "), |left| (left.as_secs_f64(), ""));

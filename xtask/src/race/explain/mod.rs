@@ -130,11 +130,27 @@ impl<'a> Failed<'a> {
 
     /// A sleep that ended during the pause.
     pub(super) fn slept(&self) -> Option<&'a Step> {
-        let sleeps = self
-            .meanwhile()
-            .into_iter()
-            .filter(|step| step.act() == Act::Sleep && step.end() <= self.hold.ended);
+        let has_ended = |step: &Step| step.ended.is_some_and(|(at, _)| at <= self.hold.ended);
+        let sleeps = self.meanwhile().into_iter().filter(|s| s.act() == Act::Sleep && has_ended(s));
         sleeps.max_by_key(|step| step.timer)
+    }
+
+    /// How long a task of the test with this origin waited for a lock that a held task of another
+    /// test had. The pause that matters counts for at most `smallest_ms`.
+    pub(super) fn locked_out(&self, origin: u32, smallest_ms: u64) -> u64 {
+        let steps = &self.recording.steps;
+        let is_own = |step: &Step| step.call.actor.origin == origin;
+        let wait_for = |hold: &Hold| {
+            let holder = steps.get(hold.step).filter(|step| !is_own(step))?.task;
+            let wakes = |step: &&Step| step.task == holder && step.act() == Act::Wake;
+            let unlock = steps.iter().filter(wakes).find(|step| step.began >= hold.ended)?;
+            let waits = |step: &&Step| is_own(step) && step.act() == Act::Wait;
+            let wait = (steps.iter().filter(waits))
+                .find(|wait| wait.began < hold.ended && wait.end() >= unlock.began)?;
+            let millis = (hold.ended - wait.began.max(hold.began)) / 1000;
+            Some(if hold.pause == 0 { millis.min(smallest_ms) } else { millis })
+        };
+        self.recording.holds.iter().filter_map(wait_for).max().unwrap_or(0)
     }
 
     pub(super) fn is_alone(&self) -> bool {

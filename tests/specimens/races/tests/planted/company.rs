@@ -125,6 +125,30 @@ mod serial {
     }
 }
 
+mod once {
+    //! Both go through one set-up, so a pause inside it only keeps the other waiting.
+    use std::sync::Once;
+    use std::time::{Duration, Instant};
+
+    fn set_up() {
+        static SET_UP: Once = Once::new();
+        SET_UP.call_once(|| std::env::set_current_dir("/").unwrap());
+    }
+
+    #[test]
+    fn neighbour() {
+        set_up();
+    }
+
+    #[test]
+    fn timed() {
+        let (start, worker) = (Instant::now(), std::thread::spawn(|| crate::nap(500)));
+        set_up();
+        assert!(start.elapsed() < Duration::from_millis(400));
+        worker.join().unwrap();
+    }
+}
+
 mod path {
     use std::{env, fs, process};
 
