@@ -45,9 +45,14 @@ pub(super) fn windows<'a>(run: &Run<'a>) -> Vec<Window<'a>> {
 pub(super) fn scenes(host: (usize, &Part), others: &Others) -> Vec<Scene> {
     // Beyond this a window is a guess, and only the nearest tests are invited.
     const CERTAIN: u32 = 70;
+    // A party lasts as long as its slowest guest, which for a guess is too high a price.
+    const SLOW_MILLIS: u64 = 1000;
     let mut scenes = Vec::new();
     for (place, &window) in host.1.altered.iter().enumerate() {
         let mut guests = others.to_vec();
+        if window.promise < CERTAIN && guests.len() > FEW {
+            guests.retain(|(_, guest)| guest.run.millis() < SLOW_MILLIS);
+        }
         if window.step.act() == Act::Chdir {
             guests.sort_by_key(|(_, guest)| !guest.run.steps.iter().any(|step| step.relative));
         }
