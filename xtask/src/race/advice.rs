@@ -1,10 +1,11 @@
 //! The likely fix for a race.
 
 use super::Nature;
+use super::classify::Observations;
 use super::setup::Setup;
 use crate::trace::{Act, target};
 
-pub(super) fn fix(setup: &Setup, nature: Nature) -> &'static str {
+pub(super) fn fix(setup: &Setup, nature: Nature, seen: &Observations) -> &'static str {
     let main = &setup.pauses[0];
     let shape = main.site().map(|site| (site.call.act, site.call.target.as_str()));
     match shape {
@@ -15,14 +16,14 @@ pub(super) fn fix(setup: &Setup, nature: Nature) -> &'static str {
             "A fork copies every open descriptor until its exec. Write the file or take the lock in a \
              child process, unlock before closing, or give each test a process of its own."
         }
-        _ if !setup.company.is_empty() => {
+        _ if !setup.company.is_empty() && nature == Nature::OrderingWindow => {
             "Tests in one process share its directory, variables, statics and TMPDIR. Pass the value \
              as an argument, serialise the tests, or give each a process of its own."
         }
         Some((Act::Clock, ..)) => {
             "Read the clock once, or pass the time in, so that the test decides how much of it passes."
         }
-        Some((Act::Write, target::PIPE | target::SOCKET)) => {
+        Some((Act::Write, target::PIPE | target::SOCKET)) if seen.expired.is_none() => {
             "Let the reader read up to a delimiter or a length, say `ready` only when it is true, and \
              accept a broken pipe from a peer that may have gone."
         }

@@ -1,16 +1,16 @@
 //! Enters a confirmed race in the report.
 
+use super::Nature;
 use super::investigate::Race;
 use super::rig::{Patience, Rig};
 use super::setup::Setup;
 use super::suspect::same_root;
-use super::{Nature, advice};
 use crate::hunt::{Confirmed, Draft};
 use crate::lab::Stop;
 use crate::report::{Kind, Recipe, Severity};
 
 pub(super) fn enter(rig: &mut Rig, race: Race, first_failed_run: u64) -> Result<(), Stop> {
-    let Race { setup, sample, comparison, evidence } = race;
+    let Race { setup, sample, comparison, evidence, fix } = race;
     let (case, failure) = (setup.case, sample.failure().cloned().unwrap_or_default());
     let is_note = evidence.nature == Nature::TimeBudget
         && evidence.smallest_pause_ms > rig.tolerance_millis();
@@ -44,7 +44,7 @@ pub(super) fn enter(rig: &mut Rig, race: Race, first_failed_run: u64) -> Result<
         kind: Kind::Timing,
         severity: if is_note { Severity::Note } else { Severity::Error },
         trigger: trigger(rig, &setup),
-        fix: advice::fix(&setup, evidence.nature).into(),
+        fix: fix.into(),
         first_failed_run,
         race: Some(evidence),
     };

@@ -9,7 +9,7 @@ use super::run::is_channel;
 use super::setup::Setup;
 use super::source::Sources;
 use super::suspect::Suspect;
-use super::{Evidence, words};
+use super::{Evidence, advice, words};
 use crate::judge::{Comparison, Doubt, compare};
 use crate::lab::{Outcome, Stop};
 use crate::report::Source;
@@ -32,6 +32,7 @@ pub(super) struct Race {
     pub sample: Outcome,
     pub comparison: Comparison,
     pub evidence: Evidence,
+    pub fix: &'static str,
 }
 
 pub(super) enum Verdict {
@@ -187,6 +188,7 @@ impl Inquiry<'_, '_> {
             Source::Command { directory, .. } => directory,
         };
         let (nature, mut reasons) = classify(&seen, self.rig.tolerance_millis());
+        let fix = advice::fix(&setup, nature, &seen);
         let meanwhile = failed.as_ref().and_then(Failed::summary);
         let said_twice =
             seen.early_look.filter(|look| meanwhile.iter().any(|it| it.contains(look)));
@@ -201,6 +203,6 @@ impl Inquiry<'_, '_> {
             source: failed.as_ref().and_then(|failed| self.sources.of(failed.hold, root)),
             lanes: failed.as_ref().map(Failed::lanes).unwrap_or_default(),
         };
-        Box::new(Race { setup, sample, comparison, evidence })
+        Box::new(Race { setup, sample, comparison, evidence, fix })
     }
 }

@@ -176,7 +176,8 @@ impl<'a> Failed<'a> {
             step.act() == Act::Kill
                 || step.object.as_ref().is_some_and(|o| o.id.starts_with("/proc/"))
         };
-        (candidates().find(|step| self.is_unusual(step) && !is_retried(step)))
+        (self.expired())
+            .or_else(|| candidates().find(|step| self.is_unusual(step) && !is_retried(step)))
             .or_else(|| meanwhile.iter().copied().find(is_telling))
             .or_else(|| self.early_look())
             .or_else(|| Some(self.step).filter(|step| step.act() == Act::Clock))
