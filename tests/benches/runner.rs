@@ -12,7 +12,7 @@ use std::time::Duration;
 use staging::{Stage, checkout};
 use steadfast_tests::bench::{medians, row, time};
 
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 11;
 
 /// The least that a process per test can cost: each job forks, and the fork exits as a test must.
 const BARE_FORK: &str = r#"
@@ -43,7 +43,7 @@ fn main() {
 
     match nextest(&stage, &jobs) {
         Some(mut nextest) => {
-            let [ours, peer] = medians(3, [&mut thousand, &mut || timed(&mut nextest)]);
+            let [ours, peer] = medians(ROUNDS, [&mut thousand, &mut || timed(&mut nextest)]);
             row("1,000 empty tests", ours, "cargo-nextest", peer);
         }
         None => println!("cargo-nextest is not installed, so its row is left out"),

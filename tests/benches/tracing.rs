@@ -6,7 +6,9 @@ use serde_json::Value;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use steadfast_fixtures::Process;
 use steadfast_tests::bench::{medians, only_under_cargo_bench, row, time};
+use steadfast_tests::hunt::ended;
 
 const HUNTER: &str = env!("CARGO_BIN_EXE_xtask");
 const CRATES: [(&str, &str); 3] =
@@ -17,10 +19,11 @@ const ROUNDS: usize = 10;
 fn run(command: &mut Command, directory: &Path) -> String {
     command.current_dir(directory).env_remove("CARGO_TARGET_DIR");
     // As cargo does for a dependency: these crates deny warnings that are newer than they are.
-    let output = command.env("RUSTFLAGS", "--cap-lints=allow").output().unwrap();
-    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|out| String::from_utf8_lossy(out));
-    assert!(output.status.success(), "{command:?} failed:\n{stdout}{stderr}");
-    stdout.into_owned()
+    command.env("RUSTFLAGS", "--cap-lints=allow");
+    // duct's tests leave processes behind, which hold the output open until this is dropped.
+    let process = Process::spawn(&mut *command);
+    assert_eq!(ended(&process).0, Some(0), "{command:?} failed:\n{}", process.output());
+    process.stdout()
 }
 
 /// A copy of the crate that is a workspace of its own.
