@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::process::ExitCode;
 
 use crate::outcome::Verdict;
-use crate::registry::{Target, Test};
+use crate::registry::{Body, Target, Test};
 use crate::snapshots;
 
 /// What `skip!` unwinds with.
@@ -35,7 +35,10 @@ pub(crate) fn run(target: &Target, test: &Test) -> Verdict {
 #[inline(never)]
 fn __rust_begin_short_backtrace(test: &Test) -> ExitCode {
     // A tail call would leave no frame.
-    std::hint::black_box((test.body)())
+    std::hint::black_box(match test.body {
+        Body::Function(function) => function(),
+        Body::Trial(closure) => closure(),
+    })
 }
 
 /// Runs the test on a new thread that bears its name, as libtest does.

@@ -92,7 +92,7 @@ pub mod __private {
     pub use linkme;
 
     pub use crate::body::skip;
-    pub use crate::registry::{Key, Options, TESTS, Target, Test, timeout, wrong_harness};
+    pub use crate::registry::{Body, Key, Options, TESTS, Target, Test, timeout, wrong_harness};
     pub use crate::run::main;
     pub use crate::snapshots::Insta;
     pub use crate::vanished::Written;

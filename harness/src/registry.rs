@@ -24,7 +24,14 @@ pub struct Test {
     /// The line of the outermost macro or attribute that made it.
     pub expanded_at: u32,
     pub options: &'static Options,
-    pub body: &'static (dyn Fn() -> ExitCode + Sync),
+    pub body: Body,
+}
+
+/// A closure for every test would add a table for each to the memory that every fork copies.
+#[doc(hidden)]
+pub enum Body {
+    Function(fn() -> ExitCode),
+    Trial(&'static (dyn Fn() -> ExitCode + Sync)),
 }
 
 impl Test {

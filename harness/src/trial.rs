@@ -5,7 +5,7 @@ use std::process::{ExitCode, Termination};
 use std::sync::Mutex;
 use std::time::Duration;
 
-use crate::registry::{Key, Options, Test};
+use crate::registry::{Body, Key, Options, Test};
 
 /// A test that is made at run time, such as one for each data file. [`main!`](crate::main) takes
 /// any number of them, and runs them like the others.
@@ -89,7 +89,7 @@ impl Trial {
             column: 0,
             expanded_at: 0,
             options: Box::leak(Box::new(Options { keys: self.keys.leak(), ..self.options })),
-            body: Box::leak(Box::new(once)),
+            body: Body::Trial(Box::leak(Box::new(once))),
         }))
     }
 }

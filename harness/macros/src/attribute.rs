@@ -140,7 +140,9 @@ fn register(mut function: Function, options: &Options) -> Result<TokenStream> {
                     #(#fields,)*
                     ..::steadfast::__private::Options::NONE
                 },
-                body: &|| ::steadfast::__private::Termination::report(#call),
+                body: ::steadfast::__private::Body::Function(|| {
+                    ::steadfast::__private::Termination::report(#call)
+                }),
             };
         };
 
