@@ -37,6 +37,7 @@ impl Follower<'_> {
             is_loading && *act == Act::Look && self.objects.is_on_library_path(operand)
         };
         let decoded = decoded.filter(|decoded| !is_loaders(decoded));
+        let decoded = decoded.filter(|(_, operand)| !self.is_trawling(tracee, operand));
         let address = decoded.as_ref().and_then(|(_, operand)| operand.address);
         let entry = decoded.map(|decoded| self.journal.begin(task, &call, decoded, timeout));
         let tells_of_socket = matches!(call, Syscall::getsockname | Syscall::socketpair);
@@ -60,6 +61,16 @@ impl Follower<'_> {
             Some(entry) => self.arrive(tracee, Side::Before, &entry, address),
             None => self.resume(tracee, 0),
         }
+    }
+
+    /// Whether the call is one more of a walk through all of `/proc`, as `ps` makes. Those are no
+    /// steps, which saves the stop at the end of each.
+    fn is_trawling(&mut self, tracee: Tracee, operand: &Operand) -> bool {
+        const LOOKS_KEPT: u32 = 64;
+        let in_proc = operand.object.as_ref().is_some_and(|file| file.id.starts_with("/proc/"));
+        let Some(live) = self.live.get_mut(&tracee).filter(|_| in_proc) else { return false };
+        live.looks_in_proc += 1;
+        live.looks_in_proc > LOOKS_KEPT && !self.journal.attentive
     }
 
     /// Keeps track of what is no step but bears on later ones.

@@ -45,6 +45,7 @@ struct Live {
     last_bind: Option<usize>,
     /// Its latest step that every run has.
     last_deed: String,
+    looks_in_proc: u32,
     birthplace: Option<Rc<Snapshot>>,
 }
 
