@@ -1,7 +1,9 @@
-//! Hunts a generated workspace with five planted flakes, and one of a tenth the size in a tenth of
-//! the time, and compares what the hunt itself costs.
+//! Hunts a generated workspace with five planted flakes, and one of a tenth the size, and compares
+//! what the hunt itself costs. Both go through the plan once, since a budget's spare time goes to
+//! other work than the plan's.
 //!
-//! `SCALE_TESTS` (10000) and `SCALE_SECONDS` (600) set the larger hunt.
+//! `SCALE_TESTS` (10000) sets the larger size. `SCALE_BUDGET`, such as `10m`, hunts that alone and
+//! with this budget.
 
 use procfs::process::Process;
 use serde_json::Value;
@@ -49,16 +51,20 @@ struct Cost {
 
 fn main() -> ExitCode {
     steadfast_tests::bench::only_under_cargo_bench();
-    let setting = |name, default| std::env::var(name).map_or(default, |it| it.parse().expect(name));
-    let (tests, seconds) = (setting("SCALE_TESTS", 10_000), setting("SCALE_SECONDS", 600));
-    let small = hunt(tests / 10, seconds.div_ceil(10));
-    let large = hunt(tests, seconds);
-    let (time, memory) = (large.cpu_seconds / small.cpu_seconds, large.megabytes / small.megabytes);
-    println!("ten times the tests: {time:.1}x the hunt's own CPU time, {memory:.1}x its memory");
-    let is_met = large.found == FLAKES.len()
-        && large.false_alarms == 0
-        && large.megabytes < MOST_MEGABYTES
-        && time.max(memory) <= MOST_GROWTH;
+    let tests = std::env::var("SCALE_TESTS").map_or(10_000, |it| it.parse().expect("a number"));
+    let budget = std::env::var("SCALE_BUDGET").ok();
+    let large = hunt(tests, budget.as_deref());
+    let mut is_met =
+        large.found == FLAKES.len() && large.false_alarms == 0 && large.megabytes < MOST_MEGABYTES;
+    if budget.is_none() {
+        let small = hunt(tests / 10, None);
+        let time = large.cpu_seconds / small.cpu_seconds;
+        let memory = large.megabytes / small.megabytes;
+        println!(
+            "ten times the tests: {time:.1}x the hunt's own CPU time, {memory:.1}x its memory"
+        );
+        is_met &= time.max(memory) <= MOST_GROWTH;
+    }
     println!("target {}", if is_met { "met" } else { "missed" });
     ExitCode::from(u8::from(!is_met))
 }
@@ -100,7 +106,7 @@ fn generate(root: &Path, tests: usize) {
         .unwrap();
 }
 
-fn hunt(tests: usize, seconds: usize) -> Cost {
+fn hunt(tests: usize, budget: Option<&str>) -> Cost {
     let folder = tempfile::tempdir().unwrap();
     let root = folder.path();
     generate(root, tests);
@@ -114,7 +120,8 @@ fn hunt(tests: usize, seconds: usize) -> Cost {
     let log = File::create(root.join("log")).unwrap();
     let mut hunter = command(HUNTER);
     hunter.args(["flake-hunt", "--workspace", "--seed=1", "--report=report.json"]);
-    hunter.arg(format!("--budget={seconds}s")).stderr(log.try_clone().unwrap()).stdout(log);
+    hunter.args(budget.map(|budget| format!("--budget={budget}")));
+    hunter.stderr(log.try_clone().unwrap()).stdout(log);
     let start = Instant::now();
     let mut hunter = hunter.spawn().unwrap();
     let (cpu_seconds, megabytes) = watch(hunter.id());
