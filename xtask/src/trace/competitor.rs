@@ -3,15 +3,18 @@
 use nix::sys::socket::{self, AddressFamily, Backlog, SockFlag, SockType, SockaddrStorage};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::os::fd::{AsRawFd, OwnedFd};
+use steadfast_sys::port::{self, Claim};
 
 /// Holds the port until it is dropped.
 pub(super) struct Competitor {
     _sockets: (OwnedFd, UdpSocket),
+    _claim: Claim,
 }
 
 impl Competitor {
     /// On loopback only. It fails while the kernel would give the port to nobody else: while the
     /// test still has it for either protocol, listening or not, or has left it in `TIME_WAIT`.
+    /// It also leaves a port that has a listener on another address, or that a `Launch` has claimed.
     pub(super) fn take(mut address: SocketAddr) -> Option<Competitor> {
         match address.ip() {
             IpAddr::V4(ip) if ip.is_unspecified() => address.set_ip(Ipv4Addr::LOCALHOST.into()),
@@ -19,13 +22,15 @@ impl Competitor {
             ip if ip.is_loopback() => {}
             _ => return None,
         }
+        let claim = port::claim(address.port()).ok()??;
+        port::listeners(address.port()).ok()?.is_empty().then_some(())?;
         // `TcpListener` sets SO_REUSEADDR, which would get past such a reservation.
         let family = if address.is_ipv4() { AddressFamily::Inet } else { AddressFamily::Inet6 };
         let tcp = socket::socket(family, SockType::Stream, SockFlag::SOCK_CLOEXEC, None).ok()?;
         socket::bind(tcp.as_raw_fd(), &SockaddrStorage::from(address)).ok()?;
         let udp = UdpSocket::bind(address).ok()?;
         socket::listen(&tcp, Backlog::MAXCONN).ok()?;
-        Some(Competitor { _sockets: (tcp, udp) })
+        Some(Competitor { _sockets: (tcp, udp), _claim: claim })
     }
 }
 
@@ -33,6 +38,20 @@ impl Competitor {
 mod tests {
     use super::*;
     use nix::sys::socket::{SockaddrIn, sockopt};
+
+    #[test]
+    fn a_port_that_is_in_use_on_another_address_is_left_alone() {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let port = listener.local_addr().unwrap().port();
+        assert!(Competitor::take(([127, 0, 0, 2], port).into()).is_none());
+    }
+
+    #[test]
+    fn a_port_that_a_launch_has_claimed_is_left_alone() {
+        let launch = steadfast_fixtures::Launch::new(["sh", "-c", "echo up; exec sleep 600"]);
+        let idle = launch.ready_log("up").start();
+        assert!(Competitor::take((Ipv4Addr::LOCALHOST, idle.port()).into()).is_none());
+    }
 
     #[test]
     fn a_port_that_is_reserved_without_listening_is_left_alone() {

@@ -176,7 +176,9 @@ impl<'a> Failed<'a> {
             step.act() == Act::Kill
                 || step.object.as_ref().is_some_and(|o| o.id.starts_with("/proc/"))
         };
-        (self.expired())
+        // A shorter wait is one round of a poll.
+        const DEADLINE_US: u64 = 20_000;
+        (self.expired().filter(|wait| wait.timer >= Some(DEADLINE_US)))
             .or_else(|| candidates().find(|step| self.is_unusual(step) && !is_retried(step)))
             .or_else(|| meanwhile.iter().copied().find(is_telling))
             .or_else(|| self.early_look())
