@@ -42,6 +42,20 @@ fn a_race_between_tests_names_the_other(#[case] family: &str, #[case] words: &st
 }
 
 #[test]
+fn a_race_is_found_when_the_other_test_is_in_another_shard() {
+    // Until the two fall apart, whatever their names hash to.
+    let has = |hunted: &Hunted, name: &str| hunted.tests().iter().any(|test| test["name"] == name);
+    let shards = (2..9).flat_map(|count| (1..=count).map(move |k| format!("--shard {k}/{count}")));
+    let mut hunts = shards.map(|shard| hunt_family("directory", &format!("--skip sound {shard}")));
+    let apart = |hunted: &Hunted| {
+        has(hunted, "company::directory::racy") && !has(hunted, "company::directory::neighbour")
+    };
+    let hunted = hunts.find(apart).unwrap();
+    assert_eq!(race(&hunted)["race"]["other_test"], "company::directory::neighbour");
+    assert_eq!(hunted.tests().len(), 1);
+}
+
+#[test]
 fn tests_that_take_turns_have_no_race() {
     assert_eq!(hunt("serial", "").code, Some(0));
 }

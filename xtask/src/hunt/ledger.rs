@@ -1,7 +1,7 @@
 //! Keeping the report current: what each test has been through, its verdict, and the saved file.
 
 use super::{CaseId, Hunt, Options, chance::RANDOM, plan};
-use crate::discover::{Place, Suite, git_commit};
+use crate::discover::{Place, Suite, Target, git_commit};
 use crate::lab::{Lab, Stop};
 use crate::report::{Ending, FORMAT, NotTried, Report, Severity, Stage, Test, Verdict};
 use anyhow::{Result, bail};
@@ -30,31 +30,33 @@ impl Ledger {
     }
 }
 
+pub(super) fn blank_test(target: &Target, index: usize) -> Test {
+    let name = &target.tests[index];
+    Test {
+        id: target.id(name, ""),
+        package: target.package.clone(),
+        target_kind: target.kind,
+        target: target.name.clone(),
+        name: name.clone(),
+        verdict: Verdict::Incomplete,
+        runs: 0,
+        baseline_ms: None,
+        tried: Default::default(),
+        not_tried: Vec::new(),
+        needs: Vec::new(),
+        failures: Vec::new(),
+        accepted: None,
+        findings: Vec::new(),
+    }
+}
+
 pub(super) fn blank_report(
     lab: &Lab,
     suite: &Suite,
     places: &[Place],
     options: &Options,
 ) -> Report {
-    let test = |&(target, test): &Place| {
-        let (target, name) = (&suite.targets[target], &suite.targets[target].tests[test]);
-        Test {
-            id: target.id(name, ""),
-            package: target.package.clone(),
-            target_kind: target.kind,
-            target: target.name.clone(),
-            name: name.clone(),
-            verdict: Verdict::Incomplete,
-            runs: 0,
-            baseline_ms: None,
-            tried: Default::default(),
-            not_tried: Vec::new(),
-            needs: Vec::new(),
-            failures: Vec::new(),
-            accepted: None,
-            findings: Vec::new(),
-        }
-    };
+    let test = |&(target, test): &Place| blank_test(&suite.targets[target], test);
     let (plan, left_out) = plan::stages(lab.menu());
     Report {
         format: FORMAT,
@@ -157,8 +159,15 @@ impl Hunt {
 
     /// Settles the verdicts as they stand, and writes the report.
     pub(crate) fn save(&mut self) -> Result<()> {
+        let extras = self.report.tests.split_off(self.by_place.len());
+        let saved = self.save_hunted();
+        self.report.tests.extend(extras);
+        saved
+    }
+
+    fn save_hunted(&mut self) -> Result<()> {
         let start = Instant::now();
-        for case in 0..self.cases.len() {
+        for case in 0..self.report.tests.len() {
             self.report.tests[case].verdict = self.verdict(case);
         }
         self.settings.accept(&mut self.report);

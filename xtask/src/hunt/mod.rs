@@ -9,6 +9,7 @@ mod chance;
 mod command;
 mod company;
 mod conditions;
+mod extras;
 mod findings;
 mod investigate;
 mod leaks;
@@ -54,7 +55,11 @@ pub(crate) struct Hunt {
     targets: Vec<Arc<Target>>,
     binaries: Vec<company::Binary>,
     cases: Vec<Case>,
+    /// The hunted cases, which come first. The rest are extras.
     by_place: HashMap<Place, CaseId>,
+    extras: HashMap<Place, CaseId>,
+    /// Whether it hunts a shard, or one tier after another, and so needs extras.
+    in_parts: bool,
     stage: Stage,
     /// The sets of conditions that have explained a failure, the most recent first.
     hints: Vec<Vec<Provocation>>,
@@ -81,6 +86,8 @@ impl Hunt {
             targets: suite.targets.into_iter().map(Arc::new).collect(),
             cases: places.iter().map(|&place| Case { place, ..Case::default() }).collect(),
             by_place: places.iter().copied().zip(0..).collect(),
+            extras: HashMap::new(),
+            in_parts: false,
             stage: Stage::Baseline,
             hints: Vec::new(),
             ledger: ledger::Ledger::new(),

@@ -32,6 +32,7 @@ impl Hunt {
     pub(crate) fn run(&mut self, tiers: &[Vec<CaseId>]) -> Result<()> {
         self.save()?;
         let ended = self.follow_plan(tiers);
+        self.dismiss_extras();
         self.report.ending = match ended {
             Ok(()) => Ending::PlanDone,
             Err(Stop::BudgetSpent) => Ending::BudgetSpent,
@@ -48,6 +49,7 @@ impl Hunt {
 
     fn follow_plan(&mut self, tiers: &[Vec<CaseId>]) -> Result<(), Stop> {
         let mut search = Search::default();
+        self.in_parts = self.report.shard.is_some() || tiers.len() > 1;
         for tier in tiers {
             self.round(tier, 0, &mut search)?;
         }
@@ -97,7 +99,10 @@ impl Hunt {
                 Stage::Company => self.company(&due, seed),
                 Stage::Leaks => self.leaks(&due),
                 Stage::Reruns => self.reruns(&due),
-                Stage::Timing => search.round(self, &due),
+                Stage::Timing => {
+                    let extras = if self.in_parts { self.extras_for(&due) } else { Vec::new() };
+                    search.round(self, &[due, extras].concat())
+                }
                 Stage::Pairs => self.pairs_of_conditions(&due, seed),
             }?;
         }

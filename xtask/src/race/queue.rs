@@ -71,7 +71,8 @@ pub(super) fn jobs(
         let mut runs = Vec::new();
         for &case in &cases {
             let run = Run::new(&recordings[&case], &hunt.test(case).name);
-            for rank::Experiment { promise, pauses } in rank::experiments(&run) {
+            let alone = if hunt.is_extra(case) { Vec::new() } else { rank::experiments(&run) };
+            for rank::Experiment { promise, pauses } in alone {
                 offer(Job { setup: Setup::alone(case, pauses), promise, scene: None });
             }
             runs.push(hunt.test(case).needs.is_empty().then_some(run));
@@ -79,7 +80,9 @@ pub(super) fn jobs(
         let cases: std::rc::Rc<[CaseId]> = cases.into();
         for scene in company::scenes(&runs) {
             let setup = Setup::of_scene(&scene, &cases, cases[scene.host]);
-            offer(Job { setup, promise: scene.promise, scene: Some((scene, cases.clone())) });
+            if !setup.cases().all(|case| hunt.is_extra(case)) {
+                offer(Job { setup, promise: scene.promise, scene: Some((scene, cases.clone())) });
+            }
         }
     }
     queue.sort_by_key(|(worth, _)| std::cmp::Reverse(*worth));

@@ -47,7 +47,8 @@ pub(super) fn record(
     for (case, mut outcome) in outcomes {
         // The overlap may be to blame, or the slower clock reads.
         for attempt in 0..TRIES_ALONE {
-            if !outcome.passed() && (attempt < 2 || !outcome.hung) {
+            let tries_for_a_hang = if rig.hunt.is_extra(case) { 0 } else { 2 };
+            if !outcome.passed() && (attempt < tries_for_a_hang || !outcome.hung) {
                 outcome =
                     rig.hunt.run_alone(trial(rig.hunt, case, attempt == 0 && !outcome.hung))?;
             }

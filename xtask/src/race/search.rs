@@ -43,7 +43,8 @@ fn failures<'o>(hunt: &Hunt, setup: &Setup, outcome: &'o Outcome) -> Vec<(CaseId
     let others = (outcome.others.iter())
         .filter_map(|(test, status)| Some((hunt.case_of(target, test)?, status.failure()?)))
         .filter(|(case, _)| setup.company.contains(case));
-    others.chain(outcome.failure().map(|failure| (setup.case, failure))).collect()
+    let own = outcome.failure().filter(|_| !hunt.is_extra(setup.case));
+    others.chain(own.map(|failure| (setup.case, failure))).collect()
 }
 
 impl Search {
