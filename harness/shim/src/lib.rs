@@ -17,14 +17,25 @@ pub use ::core::*;
 pub mod prelude {
     pub use ::core::prelude::*;
 
-    macro_rules! with_our_test {
-        ($($prelude:ident)*) => {$(
-            pub mod $prelude {
-                pub use ::core::prelude::$prelude::*;
-                pub use steadfast_macros::test;
-            }
-        )*};
+    // Written out, since on Rust 1.89 an import that comes from a macro does not shadow a glob.
+    pub mod v1 {
+        pub use ::core::prelude::v1::*;
+        pub use steadfast_macros::test;
     }
-
-    with_our_test!(v1 rust_2015 rust_2018 rust_2021 rust_2024);
+    pub mod rust_2015 {
+        pub use ::core::prelude::rust_2015::*;
+        pub use steadfast_macros::test;
+    }
+    pub mod rust_2018 {
+        pub use ::core::prelude::rust_2018::*;
+        pub use steadfast_macros::test;
+    }
+    pub mod rust_2021 {
+        pub use ::core::prelude::rust_2021::*;
+        pub use steadfast_macros::test;
+    }
+    pub mod rust_2024 {
+        pub use ::core::prelude::rust_2024::*;
+        pub use steadfast_macros::test;
+    }
 }
