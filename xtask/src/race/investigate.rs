@@ -171,7 +171,10 @@ impl Inquiry<'_, '_> {
             seen.slept = failed.slept().map(deed);
             seen.early_look = failed.early_look().map(deed);
             seen.look_was_waiting = failed.early_look().is_some_and(|look| {
-                is_channel(look) || seen.slept.is_none() || seen.polled.contains(&look.call.target)
+                let was_polled = seen.polled.contains(&look.call.target);
+                // A long sleep after the look is the time that the test gives the rest of the work.
+                (is_channel(look) || seen.slept.is_none() || was_polled)
+                    && failed.sleep_after(look) <= self.rig.tolerance_millis()
             });
             // The other side may have been quicker in this run than in those that measured.
             if seen.smallest_ms <= self.rig.tolerance_millis() && seen.in_all_ms.is_none() {

@@ -135,6 +135,14 @@ impl<'a> Failed<'a> {
         sleeps.max_by_key(|step| step.timer)
     }
 
+    /// The longest sleep, in milliseconds, that the task took between `look` and the pause's end.
+    pub(super) fn sleep_after(&self, look: &Step) -> u64 {
+        let follows = |step: &&Step| step.task == look.task && step.began > look.began;
+        let later = self.meanwhile().into_iter().filter(follows);
+        let sleeps = later.filter(|step| step.act() == Act::Sleep).filter_map(|step| step.timer);
+        sleeps.max().unwrap_or(0) / 1000
+    }
+
     /// How long a task of the test with this origin waited for a lock that a held task of another
     /// test had. The pause that matters counts for at most `smallest_ms`.
     pub(super) fn locked_out(&self, origin: u32, smallest_ms: u64) -> u64 {
