@@ -43,14 +43,8 @@ fn a_race_between_tests_names_the_other(#[case] family: &str, #[case] words: &st
 
 #[test]
 fn a_race_is_found_when_the_other_test_is_in_another_shard() {
-    // Until the two fall apart, whatever their names hash to.
-    let has = |hunted: &Hunted, name: &str| hunted.tests().iter().any(|test| test["name"] == name);
-    let shards = (2..9).flat_map(|count| (1..=count).map(move |k| format!("--shard {k}/{count}")));
-    let mut hunts = shards.map(|shard| hunt_family("directory", &format!("--skip sound {shard}")));
-    let apart = |hunted: &Hunted| {
-        has(hunted, "company::directory::racy") && !has(hunted, "company::directory::neighbour")
-    };
-    let hunted = hunts.find(apart).unwrap();
+    // A test's shard follows from its name and never changes. The neighbour's is the third.
+    let hunted = hunt_family("directory", "--skip sound --shard 1/4");
     assert_eq!(race(&hunted)["race"]["other_test"], "company::directory::neighbour");
     assert_eq!(hunted.tests().len(), 1);
 }

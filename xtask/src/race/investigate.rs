@@ -4,7 +4,7 @@ use super::classify::{Observations, classify};
 use super::explain::Failed;
 use super::measure::{measure, within_budget};
 use super::rank::OVER_A_SECOND_MILLIS;
-use super::rig::{Patience, Rig, missed_its_pause, recording};
+use super::rig::{Patience, Rig, failed_after_its_pause, recording};
 use super::run::is_channel;
 use super::setup::Setup;
 use super::source::Sources;
@@ -71,7 +71,7 @@ impl Inquiry<'_, '_> {
             (setup.pauses[0].until, setup.pauses[0].stretches) = (Until::Elapsed, false);
             first = self.rig.alone(&setup, Patience::Full, true)?;
         }
-        if !first.failed() || missed_its_pause(&first) {
+        if !failed_after_its_pause(&first) {
             return Ok(Verdict::Vanished);
         }
         if let Some(run) = recording(&first) {

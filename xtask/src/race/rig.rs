@@ -87,12 +87,18 @@ impl Rig<'_> {
         Ok(outcome)
     }
 
-    pub(super) fn fails(&mut self, setup: &Setup) -> Result<bool, Stop> {
-        let mut outcome = self.alone(setup, Patience::Short, false)?;
+    /// A run whose hang, if it hangs, can be believed.
+    pub(super) fn settled(&mut self, setup: &Setup) -> Result<Outcome, Stop> {
+        let outcome = self.alone(setup, Patience::Short, false)?;
         if outcome.hung && !self.hangs.contains(&setup.case) {
-            outcome = self.alone(setup, Patience::Full, false)?;
+            return self.alone(setup, Patience::Full, false);
         }
-        Ok(outcome.failed())
+        Ok(outcome)
+    }
+
+    /// For counting, where a paused run and its control must be held to the same measure.
+    pub(super) fn fails(&mut self, setup: &Setup) -> Result<bool, Stop> {
+        Ok(self.settled(setup)?.failed())
     }
 
     /// How long each further run takes that fails as `failing` did.
@@ -130,6 +136,10 @@ impl Rig<'_> {
 /// of a scene that never came about have only held the tests up.
 pub(super) fn missed_its_pause(outcome: &Outcome) -> bool {
     outcome.trace.as_ref().is_some_and(|trace| trace.reached.first() == Some(&false))
+}
+
+pub(super) fn failed_after_its_pause(outcome: &Outcome) -> bool {
+    outcome.failed() && !missed_its_pause(outcome)
 }
 
 pub(super) fn recording(outcome: &Outcome) -> Option<&Recording> {

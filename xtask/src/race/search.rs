@@ -179,11 +179,10 @@ impl Search {
 
     fn first_to_fail(&self, rig: &mut Rig, setups: &[Setup]) -> Result<Option<usize>, Stop> {
         if !setups.iter().any(|setup| self.is_solitary(setup)) {
-            let fails = |outcome: &Outcome| outcome.failed() && !rig::missed_its_pause(outcome);
-            return Ok(rig.together(setups)?.iter().position(fails));
+            return Ok(rig.together(setups)?.iter().position(rig::failed_after_its_pause));
         }
         for (index, setup) in setups.iter().enumerate() {
-            if rig.fails(setup)? {
+            if rig::failed_after_its_pause(&rig.settled(setup)?) {
                 return Ok(Some(index));
             }
         }
