@@ -60,20 +60,22 @@ fn imported(commits: usize) -> Repo {
 fn main() {
     steadfast_tests::bench::only_under_cargo_bench();
     for (commits, rounds) in [(5, 31), (100, 7)] {
-        let built = one_by_one(commits);
-        let copy = || built.copy_into(&Sandbox::new(), "app");
-        assert_eq!([imported(commits).head(), copy().head()], [built.head(), built.head()]);
-        let [peer, one_by_one, imported, copied] = medians(
+        let (loose, packed) = (one_by_one(commits), imported(commits));
+        let copy = |built: &Repo| built.copy_into(&Sandbox::new(), "app");
+        assert_eq!([copy(&loose).head(), copy(&packed).head()], [loose.head(), loose.head()]);
+        let [peer, one_by_one, imported, loose_copy, packed_copy] = medians(
             rounds,
             [
                 &mut || time(|| plain(commits)),
                 &mut || time(|| one_by_one(commits)),
                 &mut || time(|| imported(commits)),
-                &mut || time(copy),
+                &mut || time(|| copy(&loose)),
+                &mut || time(|| copy(&packed)),
             ],
         );
         row(&format!("a repo with {commits} commits, by commit()"), one_by_one, PEER, peer);
         row(&format!("a repo with {commits} commits, by history()"), imported, PEER, peer);
-        row(&format!("a copy of a repo with {commits} commits"), copied, PEER, peer);
+        row(&format!("a copy of {commits} commits made by commit()"), loose_copy, PEER, peer);
+        row(&format!("a copy of {commits} commits made by history()"), packed_copy, PEER, peer);
     }
 }
