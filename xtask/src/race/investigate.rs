@@ -64,7 +64,7 @@ impl Inquiry<'_, '_> {
         if !first.failed()
             && !suspect.hung
             && setup.millis() < OVER_A_SECOND_MILLIS
-            && setup.pauses[0].site().is_some()
+            && !setup.pauses_everywhere()
         {
             // A pause that crosses a second by luck, or is on the edge of a budget.
             setup = setup.with_millis(OVER_A_SECOND_MILLIS);
@@ -77,11 +77,13 @@ impl Inquiry<'_, '_> {
         if let Some(run) = recording(&first) {
             setup.note_waits(run);
         }
+        let exactly_short = setup.with_exactly(setup.millis().min(self.rig.tolerance_millis()));
+        let fails_when_short = suspect.fails_when_short && self.fails(&exactly_short)?;
         let mut comparison = match self.confirm(&setup, &first)? {
             Ok(comparison) => comparison,
             Err(verdict) => return Ok(verdict),
         };
-        let seen = measure(self.rig, &setup, &first, suspect.fails_when_short)?;
+        let seen = measure(self.rig, &setup, &first, fails_when_short)?;
 
         // A needlessly long pause would go on failing after the fix, for some deadline's sake.
         let enough = (seen.smallest_ms * 5 / 4 + MARGIN_MILLIS).next_multiple_of(10);

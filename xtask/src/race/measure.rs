@@ -23,7 +23,7 @@ pub(super) fn within_budget<T>(work: impl FnOnce() -> Result<T, Stop>) -> Result
     }
 }
 
-/// `fails_when_short` is what the search saw at the tolerance, and stands if there is no time left.
+/// `fails_when_short` is what one run showed at the tolerance, and stands if there is no time left.
 pub(super) fn measure(
     rig: &mut Rig,
     setup: &Setup,
@@ -37,7 +37,7 @@ pub(super) fn measure(
     if !takes_port {
         within_budget(|| observe(rig, setup, failing, &mut seen))?;
     }
-    if let (None, Some(failing)) = (setup.pauses[0].site(), recording(failing)) {
+    if let Some(failing) = recording(failing).filter(|_| setup.pauses_everywhere()) {
         let held_us: u64 = failing.holds.iter().map(|hold| hold.ended - hold.began).sum();
         seen.in_all_ms = Some(held_us / 1000 * seen.smallest_ms / setup.millis().max(1));
     }

@@ -220,16 +220,23 @@ impl Search {
     }
 
     /// Says whether some site fails with a pause within the tolerance, and moves it to the front.
+    ///
+    /// These pauses stretch, or one stall of the machine would put a lesser site before the best.
     fn put_short_pauses_first(&self, rig: &mut Rig, group: &mut [Suspect]) -> Result<bool, Stop> {
+        if group[0].setup.pauses_everywhere() {
+            // It goes behind any single site that is waiting its turn.
+            return Ok(!self.later.iter().any(|waiting| waiting.shares_root(&group[0])));
+        }
         let tolerance = rig.tolerance_millis();
         let is_error =
             group[0].known_race(rig.hunt).is_some_and(|race| race.severity == Severity::Error);
         if is_error || group[0].setup.millis() <= tolerance || !group[0].setup.company.is_empty() {
             return Ok(true);
         }
-        let shorter =
-            |suspect: &Suspect| suspect.setup.with_exactly(tolerance.min(suspect.setup.millis()));
-        let shorter: Vec<Setup> = group.iter().take(2 * SITES_PER_ROOT).map(shorter).collect();
+        let sites = group.iter().map(|suspect| &suspect.setup).take(2 * SITES_PER_ROOT);
+        let shorter: Vec<Setup> = (sites.take_while(|setup| !setup.pauses_everywhere()))
+            .map(|setup| setup.with_millis(tolerance.min(setup.millis())))
+            .collect();
         let Some(index) = self.first_to_fail(rig, &shorter)? else { return Ok(false) };
         group[..=index].rotate_right(1);
         group[0].fails_when_short = true;

@@ -66,6 +66,11 @@ impl Setup {
         setup
     }
 
+    /// Whether it holds a task after each of its calls. Such pauses add up, and name no window.
+    pub(super) fn pauses_everywhere(&self) -> bool {
+        self.pauses[0].site().is_none()
+    }
+
     /// Whether it holds a child before its exec, while that has another thread's descriptors.
     pub(super) fn catches_a_fork(&self) -> bool {
         let is_child = |site: &Site| {
