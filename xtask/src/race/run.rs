@@ -38,6 +38,16 @@ fn is_timer(step: &Step) -> bool {
     step.timer.is_some_and(|us| (1..=LONGEST_TIMER_US).contains(&us))
 }
 
+/// On a busy machine any call can outlast a short program, and that is no wait for it.
+fn is_a_true_wait(step: &Step, later: &[&Step]) -> bool {
+    match step.act() {
+        // A launch reads a pipe too, which closes at the exec. Whoever then goes on to sleep, with
+        // no child reaped, was not waiting for the end.
+        Act::Read => !later.iter().take_while(|next| next.act() != Act::Reap).any(|s| is_timer(s)),
+        act => matches!(act, Act::Reap | Act::Poll | Act::Wait),
+    }
+}
+
 impl<'a> Run<'a> {
     pub(super) fn new(recording: &'a Recording, test: &'a str) -> Run<'a> {
         let is_test = |name: &String| is_named_after(name, test);
@@ -169,7 +179,9 @@ impl<'a> Run<'a> {
             }
             let from = steps.partition_point(|other| end_of(other) < step.began);
             let to = steps.partition_point(|other| other.began <= ends).max(from);
-            let spans = steps[from..to].last().is_some_and(|wait| end_of(wait) >= ends);
+            let spans = steps[from..to]
+                .last()
+                .is_some_and(|wait| end_of(wait) >= ends && is_a_true_wait(wait, &steps[to..]));
             spans && steps[from..to].iter().all(only_waits)
         };
         let mut others = self.by_task.iter().filter(|(task, _)| **task != step.task);
@@ -218,5 +230,45 @@ impl<'a> Run<'a> {
     pub(super) fn millis(&self) -> u64 {
         let span = self.steps.first().zip(self.steps.last());
         span.map_or(0, |(first, last)| last.end().saturating_sub(first.began) / 1000)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::trace::{Actor, Call, Task};
+
+    fn step(task: usize, act: Act, began: u64, ended: u64) -> Step {
+        let call = Call { actor: Actor::default(), act, target: String::new(), occurrence: 1 };
+        let object = (task == 0).then(|| Object { kind: Kind::Pipe, id: "1".into() });
+        let (ended, timer) = (Some((ended, 0)), (act == Act::Sleep).then_some(40_000));
+        Step { task, call, syscall: String::new(), object, relative: false, began, ended, timer }
+    }
+
+    /// A child does all of its work during its parent's call `during`, which `then` follows.
+    fn child_is_waited_for(during: Act, then: [Act; 2]) -> bool {
+        let steps = vec![
+            step(0, Act::Spawn, 0, 1),
+            step(0, during, 2, 10),
+            step(1, Act::Create, 3, 4),
+            step(1, Act::Exit, 5, 5),
+            step(0, then[0], 11, 12),
+            step(0, then[1], 13, 14),
+        ];
+        let tasks = vec![Task::default(), Task { parent: Some(0), process: 1, ..Task::default() }];
+        let recording = Recording { tasks, steps, ..Recording::default() };
+        Run::new(&recording, "test").is_waited_for(&recording.steps[2])
+    }
+
+    #[test]
+    fn a_parent_that_only_lost_its_processor_is_not_waiting() {
+        use Act::*;
+        for wait in [Reap, Poll, Wait, Read] {
+            assert!(child_is_waited_for(wait, [Reap, Sleep]), "{wait:?}");
+        }
+        for stalled in [Close, Clock] {
+            assert!(!child_is_waited_for(stalled, [Look, Reap]), "{stalled:?}");
+        }
+        assert!(!child_is_waited_for(Read, [Sleep, Reap]));
     }
 }
