@@ -24,6 +24,14 @@ fn an_order_finding_names_the_polluter_or_the_test_that_is_needed() {
 }
 
 #[test]
+fn a_polluter_is_found_though_the_first_eleven_shuffles_all_put_it_after_its_victim() {
+    let hunter = hunter!();
+    let unlucky = "adds is_quiet reaps turns --only company --seed 245180";
+    let hunted = hunter.hunt(hunter.on_specimen("team", unlucky));
+    assert_has(&hunted.finding("is_quiet_by_default")["trigger"], "after `turns_verbose_on`");
+}
+
+#[test]
 fn an_overlap_that_cargo_test_never_has_is_a_note_at_most() {
     let hunter = hunter!();
     hunter.sandbox.set_env("DATABASE", hunter.sandbox.path().join("database"));

@@ -1,5 +1,6 @@
 //! The stage that runs a test with the others of its binary, and with a copy of itself.
 
+use super::shuffles::Shuffles;
 use super::{CaseId, Draft, Hunt};
 use crate::discover::Protocol;
 use crate::lab::{Outcome, Status, Stop, Trial};
@@ -9,9 +10,6 @@ use crate::report::{Kind, NotTried, Severity, Stage};
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::time::Duration;
-
-/// With libtest's own order, these put any test before any other 2,047 times in 2,048.
-const SHUFFLES: usize = 11;
 
 /// What a large CI machine gives libtest.
 pub(super) const MANY_THREADS: u32 = 64;
@@ -75,8 +73,7 @@ impl Hunt {
         let mut ways: Vec<Vec<Provocation>> = Vec::new();
         if self.lab.menu().has(Family::Company) {
             self.take_up_company(&trial, &outcome)?;
-            let mut rng = fastrand::Rng::with_seed(seed);
-            ways.extend((0..SHUFFLES).map(|_| vec![Threads(1), Shuffle(rng.u32(..).into())]));
+            self.shuffled(lead, &outcome.order, seed)?;
             ways.extend(std::iter::repeat_n(Vec::new(), OVERLAPS));
         }
         if self.is_single_threaded(lead) {
@@ -89,27 +86,48 @@ impl Hunt {
         } else {
             ways.extend(std::iter::repeat_n(vec![Threads(MANY_THREADS)], OVERLAPS));
         }
-        // Two or three tests have fewer orders than there are shuffles.
-        let possible = (1..=outcome.order.len().min(SHUFFLES)).product::<usize>().max(2);
-        let orders = RefCell::new(BTreeSet::from([outcome.order]));
         self.sweep(
             ways,
-            |hunt, way| {
-                let needless = way.contains(&Threads(1)) && orders.borrow().len() >= possible;
-                (!needless).then(|| hunt.trial(lead, [WholeBinary].into_iter().chain(way.clone())))
-            },
-            |hunt, way, trial, outcome| {
-                if way.contains(&Threads(1)) && !outcome.cut_short {
-                    orders.borrow_mut().insert(outcome.order.clone());
-                }
-                if outcome.status == Status::Unknown && outcome.order.is_empty() {
-                    let what = format!("other orders of the tests in {}", hunt.target(lead).name);
-                    let reason = "its harness does not take libtest's flags for that".to_owned();
-                    hunt.skip_for_all(NotTried { what, stage: None, reason });
-                }
-                hunt.take_up_company(&trial, &outcome)
-            },
+            |hunt, way| Some(hunt.trial(lead, [WholeBinary].into_iter().chain(way.clone()))),
+            |hunt, _, trial, outcome| hunt.take_up_whole(lead, &trial, &outcome),
         )
+    }
+
+    /// Runs the binary on one thread, until each test has come before each other.
+    fn shuffled(&mut self, lead: CaseId, own_order: &[String], seed: u64) -> Result<(), Stop> {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let shuffles = RefCell::new(Shuffles::after(own_order));
+        loop {
+            let batch = shuffles.borrow_mut().next_batch();
+            if batch == 0 {
+                return Ok(());
+            }
+            self.sweep(
+                Vec::from_iter((0..batch).map(|_| u64::from(rng.u32(..)))),
+                |hunt, &seed| {
+                    let needed = !shuffles.borrow().has_every_order();
+                    needed.then(|| hunt.trial(lead, [WholeBinary, Threads(1), Shuffle(seed)]))
+                },
+                |hunt, _, trial, outcome| {
+                    shuffles.borrow_mut().saw((!outcome.cut_short).then_some(&outcome.order));
+                    hunt.take_up_whole(lead, &trial, &outcome)
+                },
+            )?;
+        }
+    }
+
+    fn take_up_whole(
+        &mut self,
+        lead: CaseId,
+        trial: &Trial,
+        outcome: &Outcome,
+    ) -> Result<(), Stop> {
+        if outcome.status == Status::Unknown && outcome.order.is_empty() {
+            let what = format!("other orders of the tests in {}", self.target(lead).name);
+            let reason = "its harness does not take libtest's flags for that".to_owned();
+            self.skip_for_all(NotTried { what, stage: None, reason });
+        }
+        self.take_up_company(trial, outcome)
     }
 
     /// Runs the binary on one thread, in libtest's order. Tests that are mere company have had no

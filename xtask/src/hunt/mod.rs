@@ -18,6 +18,7 @@ mod order;
 mod plan;
 mod reruns;
 mod running;
+mod shuffles;
 
 pub(crate) use case::CaseId;
 pub(crate) use command::{Args, run};
