@@ -15,37 +15,29 @@
 //! other systems it compiles, and says so when it is run.
 
 #[cfg(target_os = "linux")]
-mod atomic;
+mod commands;
 #[cfg(target_os = "linux")]
-mod cli;
+mod conditions;
 #[cfg(target_os = "linux")]
-mod discover;
+mod config;
+#[cfg(target_os = "linux")]
+mod exec;
+#[cfg(target_os = "linux")]
+mod frameworks;
 #[cfg(target_os = "linux")]
 mod hunt;
 #[cfg(target_os = "linux")]
-mod judge;
+mod model;
 #[cfg(target_os = "linux")]
-mod keeper;
+mod output;
 #[cfg(target_os = "linux")]
-mod lab;
+mod stages;
 #[cfg(target_os = "linux")]
-mod provoke;
+mod stats;
 #[cfg(target_os = "linux")]
-mod race;
+mod tracer;
 #[cfg(target_os = "linux")]
-mod record;
-#[cfg(target_os = "linux")]
-mod replay;
-#[cfg(target_os = "linux")]
-mod report;
-#[cfg(target_os = "linux")]
-mod settings;
-#[cfg(target_os = "linux")]
-mod shell;
-#[cfg(target_os = "linux")]
-mod team;
-#[cfg(target_os = "linux")]
-mod trace;
+mod util;
 
 use std::process::ExitCode;
 
@@ -55,7 +47,7 @@ use std::process::ExitCode;
 /// So call this before doing any other work or starting a thread, and exit with what it returns.
 pub fn main() -> ExitCode {
     #[cfg(target_os = "linux")]
-    return cli::run(std::env::args_os().collect());
+    return commands::run(std::env::args_os().collect());
     #[cfg(not(target_os = "linux"))]
     {
         eprintln!("error: steadfast's commands need Linux; run them in a Linux machine or in CI");

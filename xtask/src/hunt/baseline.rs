@@ -1,10 +1,11 @@
 //! Each test alone, as things are; and, for one that fails so, whether anything makes it pass.
 
 use super::{CaseId, Confirmed, Draft, Hunt, order};
-use crate::judge::{Comparison, Doubt, explain};
-use crate::lab::{Outcome, Status, Stop};
-use crate::provoke::{Family, Provocation};
-use crate::report::{Counts, Kind, NotTried, Recipe, Stage, Verdict};
+use crate::exec::Stop;
+use crate::model::{
+    Counts, Family, Kind, NotTried, Outcome, Provocation, Recipe, Stage, Status, Verdict,
+};
+use crate::stats::{Comparison, Doubt, explain};
 use std::time::{Duration, Instant};
 
 /// A test that fails this many times in a row is broken: one that passes one time in five does

@@ -1,7 +1,6 @@
 //! What the hunt knows about one test, beyond what the report says.
 
-use crate::discover::Place;
-use crate::report::{Counts, Failure, Stage};
+use crate::model::{Counts, Failure, Stage, TestIndex};
 use std::collections::BTreeMap;
 
 /// An index into the hunt's cases and, alike, into its report's tests.
@@ -9,7 +8,7 @@ pub(crate) type CaseId = usize;
 
 #[derive(Debug, Default)]
 pub(super) struct Case {
-    pub place: Place,
+    pub place: TestIndex,
     /// The runs that nothing was done to and that had the machine to themselves.
     pub plain: Counts,
     /// The first of those to fail, and which run of the test that was.

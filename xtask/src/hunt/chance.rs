@@ -1,10 +1,9 @@
 //! Failures that need no trigger.
 
 use super::{CaseId, Confirmed, Draft, Hunt};
-use crate::judge::{Comparison, rate};
-use crate::lab::{Outcome, Status, Stop};
-use crate::provoke::Provocation;
-use crate::report::{Counts, Failure, Kind, Recipe};
+use crate::exec::Stop;
+use crate::model::{Counts, Failure, Kind, Outcome, Provocation, Recipe, Status};
+use crate::stats::{Comparison, rate};
 use std::time::{Duration, Instant};
 
 /// Enough to see a failure of one run in 60 again, 99 times in 100.

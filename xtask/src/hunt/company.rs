@@ -2,11 +2,10 @@
 
 use super::shuffles::Shuffles;
 use super::{CaseId, Draft, Hunt};
-use crate::discover::Protocol;
-use crate::lab::{Outcome, Status, Stop, Trial};
-use crate::provoke::Family;
-use crate::provoke::Provocation::{self, After, Beside, Shuffle, Threads, Twin, WholeBinary};
-use crate::report::{Kind, NotTried, Severity, Stage};
+use crate::exec::Stop;
+use crate::frameworks::Protocol;
+use crate::model::Provocation::{self, After, Beside, Shuffle, Threads, Twin, WholeBinary};
+use crate::model::{Family, Kind, NotTried, Outcome, Severity, Stage, Status, Trial};
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::time::Duration;

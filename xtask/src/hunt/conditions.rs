@@ -1,10 +1,10 @@
 //! The stages that apply conditions, many at a time.
 
 use super::{CaseId, Draft, Hunt};
-use crate::discover::Protocol;
-use crate::lab::{Outcome, Status, Stop, Trial};
-use crate::provoke::{Provocation, mix};
-use crate::report::{Kind, Stage};
+use crate::conditions::mix;
+use crate::exec::Stop;
+use crate::frameworks::Protocol;
+use crate::model::{Kind, Outcome, Provocation, Stage, Status, Trial};
 use std::time::Duration;
 
 /// This many tests go through all mixes before the next ones start. That keeps a test from

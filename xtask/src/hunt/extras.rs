@@ -4,13 +4,13 @@
 //! does not list it.
 
 use super::{Case, CaseId, Hunt, ledger};
-use crate::discover::Place;
+use crate::model::TestIndex;
 use std::collections::HashSet;
 
 impl Hunt {
     /// An extra for each test that shares a binary with `cases`, and is not among them.
     pub(super) fn extras_for(&mut self, cases: &[CaseId]) -> Vec<CaseId> {
-        let own: HashSet<Place> = cases.iter().map(|&case| self.place(case)).collect();
+        let own: HashSet<TestIndex> = cases.iter().map(|&case| self.place(case)).collect();
         let mut places = Vec::new();
         for lead in self.by_target(cases).iter().filter_map(|group| self.lead(group)) {
             let target = self.place(lead).0;
@@ -22,7 +22,7 @@ impl Hunt {
         places.into_iter().map(|place| self.extra(place)).collect()
     }
 
-    fn extra(&mut self, place: Place) -> CaseId {
+    fn extra(&mut self, place: TestIndex) -> CaseId {
         *self.extras.entry(place).or_insert_with(|| {
             self.report.tests.push(ledger::blank_test(&self.targets[place.0], place.1));
             self.cases.push(Case { place, ..Case::default() });

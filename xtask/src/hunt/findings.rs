@@ -1,11 +1,12 @@
 //! Entering findings and failures in the report.
 
 use super::{CaseId, Confirmed, Hunt};
-use crate::judge::rate;
-use crate::lab::Stop;
-use crate::provoke::{Family, Provocation, by_hand};
-use crate::race::Evidence;
-use crate::report::{DistinctFailure, Failure, Finding, Kind, Severity};
+use crate::exec::Stop;
+use crate::frameworks::by_hand;
+use crate::model::{
+    DistinctFailure, Evidence, Failure, Family, Finding, Kind, Provocation, Severity,
+};
+use crate::stats::rate;
 
 /// A test that fails in more ways than this puts something of each run into its message.
 const MOST_FAILURES: usize = 8;

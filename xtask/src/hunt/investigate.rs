@@ -1,10 +1,9 @@
 //! Taking up a suspicion with no other run active.
 
 use super::{CaseId, Hunt};
-use crate::judge::{Comparison, Doubt, explain};
-use crate::lab::{Outcome, Stop};
-use crate::provoke::Provocation;
-use crate::report::Recipe;
+use crate::exec::Stop;
+use crate::model::{Outcome, Provocation, Recipe};
+use crate::stats::{Comparison, Doubt, explain};
 
 /// A cause that has held against a control.
 pub(crate) struct Confirmed {

@@ -1,11 +1,11 @@
 //! The stage that looks for processes left after a test has passed, or was interrupted.
 
 use super::{CaseId, Confirmed, Draft, Hunt};
-use crate::judge::Comparison;
-use crate::keeper::Census;
-use crate::lab::{Outcome, Stop, Trial};
-use crate::provoke::{Interrupt, InterruptSignal, Provocation};
-use crate::report::{Kind, NotTried, Recipe, Stage};
+use crate::exec::Stop;
+use crate::model::{
+    Census, Interrupt, InterruptSignal, Kind, NotTried, Outcome, Provocation, Recipe, Stage, Trial,
+};
+use crate::stats::Comparison;
 use std::time::Duration;
 
 /// While searching, a process gets this long to end. Confirming waits longer.

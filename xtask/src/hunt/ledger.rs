@@ -1,9 +1,9 @@
 //! Keeping the report current: what each test has been through, its verdict, and the saved file.
 
 use super::{CaseId, Hunt, Options, chance::RANDOM, plan};
-use crate::discover::{Place, Suite, Target, git_commit};
-use crate::lab::{Lab, Stop};
-use crate::report::{Ending, FORMAT, NotTried, Report, Severity, Stage, Test, Verdict};
+use crate::exec::{Lab, Stop};
+use crate::frameworks::{Suite, Target, git_commit};
+use crate::model::{Ending, FORMAT, NotTried, Report, Severity, Stage, Test, TestIndex, Verdict};
 use anyhow::{Result, bail};
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -38,6 +38,9 @@ pub(super) fn blank_test(target: &Target, index: usize) -> Test {
         target_kind: target.kind,
         target: target.name.clone(),
         name: name.clone(),
+        build: None,
+        optional: false,
+        ruled_out: Vec::new(),
         verdict: Verdict::Incomplete,
         runs: 0,
         baseline_ms: None,
@@ -53,10 +56,10 @@ pub(super) fn blank_test(target: &Target, index: usize) -> Test {
 pub(super) fn blank_report(
     lab: &Lab,
     suite: &Suite,
-    places: &[Place],
+    places: &[TestIndex],
     options: &Options,
 ) -> Report {
-    let test = |&(target, test): &Place| blank_test(&suite.targets[target], test);
+    let test = |&(target, test): &TestIndex| blank_test(&suite.targets[target], test);
     let (plan, left_out) = plan::stages(lab.menu());
     Report {
         format: FORMAT,
@@ -68,6 +71,8 @@ pub(super) fn blank_report(
         whole_suite: suite.whole,
         ending: Ending::Running,
         seconds: 0.0,
+        seconds_needed: None,
+        protection: None,
         plan,
         conditions: lab.menu().uses(),
         not_tried: [suite.not_tried.clone(), left_out].concat(),
@@ -76,12 +81,12 @@ pub(super) fn blank_report(
 }
 
 impl Hunt {
-    pub(super) fn save_to(&mut self, path: PathBuf) {
+    pub(crate) fn save_to(&mut self, path: PathBuf) {
         self.ledger.path = Some(path);
     }
 
     /// Goes on from what an earlier hunt of the same code saved.
-    pub(super) fn resume(&mut self, earlier: Report) -> Result<()> {
+    pub(crate) fn resume(&mut self, earlier: Report) -> Result<()> {
         let ours = &self.report;
         let differs = [
             (earlier.commit != ours.commit, "another commit"),
@@ -99,7 +104,7 @@ impl Hunt {
         for case in 0..self.cases.len() {
             let Some(test) = by_id.remove(&self.test(case).id) else { continue };
             let random = self.target(case).id(&test.name, RANDOM);
-            let alone = |found: &&crate::report::Finding| found.recipe.with == test.needs;
+            let alone = |found: &&crate::model::Finding| found.recipe.with == test.needs;
             if let Some(found) = test.findings.iter().filter(alone).find(|found| found.id == random)
             {
                 self.cases[case].plain = found.with_trigger;

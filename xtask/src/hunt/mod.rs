@@ -6,7 +6,6 @@
 mod baseline;
 mod case;
 mod chance;
-mod command;
 mod company;
 mod conditions;
 mod extras;
@@ -18,18 +17,20 @@ mod order;
 mod plan;
 mod reruns;
 mod running;
+mod scope;
 mod shuffles;
+mod since;
 
 pub(crate) use case::CaseId;
-pub(crate) use command::{Args, run};
 pub(crate) use findings::Draft;
 pub(crate) use investigate::Confirmed;
+pub(crate) use scope::Scope;
 
-use crate::discover::{Place, Suite, Target};
-use crate::lab::Lab;
-use crate::provoke::Provocation;
-use crate::report::{Progress, Report, Stage, Test, Verdict};
-use crate::settings::Settings;
+use crate::config::Settings;
+use crate::exec::Lab;
+use crate::frameworks::{Suite, Target};
+use crate::model::{Provocation, Report, Stage, Test, TestIndex, Verdict};
+use crate::output::Progress;
 use case::Case;
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -52,13 +53,13 @@ pub(crate) struct Hunt {
     pub options: Options,
     /// Its tests are in the order of `cases`.
     pub report: Report,
-    settings: Settings,
+    pub settings: Settings,
     targets: Vec<Arc<Target>>,
     binaries: Vec<company::Binary>,
     cases: Vec<Case>,
     /// The hunted cases, which come first. The rest are extras.
-    by_place: HashMap<Place, CaseId>,
-    extras: HashMap<Place, CaseId>,
+    by_place: HashMap<TestIndex, CaseId>,
+    extras: HashMap<TestIndex, CaseId>,
     /// Whether it hunts a shard, or one tier after another, and so needs extras.
     in_parts: bool,
     stage: Stage,
@@ -73,7 +74,7 @@ impl Hunt {
     pub(crate) fn new(
         lab: Lab,
         suite: Suite,
-        places: &[Place],
+        places: &[TestIndex],
         options: Options,
         settings: Settings,
     ) -> Hunt {
@@ -100,7 +101,7 @@ impl Hunt {
         &self.report.tests[case]
     }
 
-    pub(crate) fn place(&self, case: CaseId) -> Place {
+    pub(crate) fn place(&self, case: CaseId) -> TestIndex {
         self.cases[case].place
     }
 

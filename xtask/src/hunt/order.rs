@@ -2,9 +2,9 @@
 
 use super::company::MANY_THREADS;
 use super::{CaseId, Draft, Hunt, chance::RANDOM};
-use crate::lab::{Outcome, Stop, Trial};
-use crate::provoke::Provocation::{self, After, Beside, Shuffle, Threads, WholeBinary};
-use crate::report::{Failure, Kind, count};
+use crate::exec::Stop;
+use crate::model::Provocation::{self, After, Beside, Shuffle, Threads, WholeBinary};
+use crate::model::{Failure, Kind, Outcome, Trial, count};
 
 /// Finding a seed that runs the victim last takes as many tries as there are tests, so a longer
 /// list of suspects is first thinned by shuffling.

@@ -1,10 +1,11 @@
 //! The order of the stages, and what the rest of a budget is spent on.
 
 use super::{CaseId, Hunt};
-use crate::lab::Stop;
-use crate::provoke::{Family, LEFT_OUT, Menu};
-use crate::race::Search;
-use crate::report::{Ending, NotTried, Stage, UNMEASURED};
+use crate::conditions::{LEFT_OUT, Menu};
+use crate::exec::Stop;
+use crate::model::{Ending, Family, NotTried, Stage};
+use crate::output::UNMEASURED;
+use crate::stages::timing::Search;
 use anyhow::Result;
 use std::time::Duration;
 

@@ -1,9 +1,8 @@
 //! The stage that only reruns, for failures by chance.
 
 use super::{CaseId, Hunt};
-use crate::lab::Stop;
-use crate::provoke::{Family, Provocation};
-use crate::report::Stage;
+use crate::exec::Stop;
+use crate::model::{Family, Provocation, Stage};
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::time::Duration;

@@ -1,9 +1,8 @@
 //! Making trials, running them and keeping count.
 
 use super::{CaseId, Hunt};
-use crate::lab::{Outcome, Status, Stop, Trial};
-use crate::provoke::Provocation;
-use crate::report::Stage;
+use crate::exec::Stop;
+use crate::model::{Outcome, Provocation, Stage, Status, Trial};
 use std::collections::HashMap;
 use std::time::Duration;
 

@@ -1,0 +1,175 @@
+//! `flake-hunt`: from the command line to the exit status.
+
+use crate::conditions::{Effect, Menu};
+use crate::config::{Settings, duration};
+use crate::exec::{Lab, Scratch, catch_interrupts};
+use crate::frameworks::{CargoFlags, Filter, Project, Suite};
+use crate::hunt::Scope;
+use crate::hunt::{Hunt, Options};
+use crate::model::{Ending, Family, Report, Source};
+use crate::output::Outputs;
+use anyhow::{Context, Result, bail};
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// Hunt for this long, the build aside, such as 30s or 10m [default: run the plan once]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    budget: Option<Duration>,
+    /// Runs at once [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZero<usize>>,
+    /// The same seed gives the same plan [default: a new one]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Only these families of provoking
+    #[arg(long, value_name = "FAMILY", value_delimiter = ',')]
+    only: Vec<Family>,
+    /// Not these families or conditions
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    without: Vec<String>,
+    /// A test that never passes within this time is broken [default: 60s]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    timeout: Option<Duration>,
+    /// A time budget that only a longer pause uses up is a note [default: 250ms]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    tolerance: Option<Duration>,
+    /// Where the JSON report goes [default: target/steadfast/report.json]
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+    /// Go on from the report of a hunt that was stopped
+    #[arg(long)]
+    resume: bool,
+    #[command(flatten)]
+    outputs: Outputs,
+    #[command(flatten)]
+    scope: Scope,
+    #[command(flatten)]
+    filter: Filter,
+    #[command(flatten)]
+    cargo: CargoFlags,
+    /// Hunt this command, in place of a cargo project's tests
+    #[arg(last = true, value_name = "COMMAND", help_heading = "Arguments")]
+    command: Vec<String>,
+}
+
+impl Options {
+    /// What the project's settings ask for, and the defaults for the rest.
+    pub(crate) fn from_settings(settings: &Settings) -> Options {
+        /// A stall that a loaded CI machine has every day.
+        const TOLERANCE: Duration = Duration::from_millis(250);
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        Options {
+            jobs: settings.jobs.unwrap_or_else(cores),
+            // Small enough to type, and for any JSON reader to keep whole.
+            seed: settings.seed.unwrap_or_else(|| fastrand::u64(..1_000_000)),
+            budget: settings.budget,
+            timeout: settings.timeout,
+            tolerance: settings.tolerance.unwrap_or(TOLERANCE),
+        }
+    }
+}
+
+pub(crate) fn run(args: Args) -> Result<ExitCode> {
+    let project = args.project()?;
+    let settings = project.settings()?;
+    let mut menu = args.menu(&settings)?;
+    if let Some(path) = &args.report {
+        crate::util::atomic::check(path)?;
+    }
+    args.outputs.prepare()?;
+    let scratch = Scratch::new()?;
+    let mut suite = project.build(scratch.path())?;
+
+    let start = Instant::now();
+    let path = args.report.clone().unwrap_or_else(|| suite.output_dir.join("report.json"));
+    let earlier = (args.resume && path.exists()).then(|| Report::load(&path)).transpose()?;
+    let options = args.options(&settings, earlier.as_ref());
+    if matches!(&suite.source, Source::Command { .. }) && suite.targets[0].name == "cargo" {
+        let dies = |effect: &Effect| *effect == Effect::Ignore(steadfast_sys::signal::SIGCHLD);
+        menu.rule_out(|effect| dies(effect).then(|| "cargo itself cannot run so".to_owned()));
+    }
+    catch_interrupts()?;
+    let mut lab = Lab::new(&suite.root, scratch, menu)?;
+    lab.end_at(options.budget.and_then(|budget| start.checked_add(budget)));
+    lab.asking(|ask| args.filter.list(&mut suite, ask))?;
+    args.check_some_test(&suite)?;
+    suite.whole &= args.scope.since.is_none();
+
+    let tiers = args.scope.tiers(&suite)?;
+    let mut places = tiers.concat();
+    places.sort_unstable();
+    let case = |place| places.binary_search(place).ok();
+    let tiers: Vec<Vec<_>> =
+        tiers.iter().map(|tier| tier.iter().filter_map(case).collect()).collect();
+    let mut hunt = Hunt::new(lab, suite, &places, options, settings);
+    hunt.report.shard = args.scope.shard;
+    if let Some(earlier) = earlier {
+        hunt.resume(earlier)?;
+    }
+    hunt.save_to(path.clone());
+    hunt.run(&tiers)?;
+
+    let Hunt { lab, report, settings, .. } = hunt;
+    drop(lab);
+    args.outputs.conclude(&report, &settings, &path)?;
+    Ok(ExitCode::from(match report.ending {
+        _ if report.needs_fixing() => 1,
+        Ending::Interrupted => 2,
+        _ => 0,
+    }))
+}
+
+impl Args {
+    fn project(&self) -> Result<Project> {
+        let Some(first) = self.command.first() else { return Project::cargo(&self.cargo) };
+        if first.starts_with('-') {
+            bail!("after `--` comes a command to hunt, not `{first}`; put flags before the `--`");
+        }
+        if self.cargo.are_given() || self.filter != Filter::default() {
+            bail!(
+                "a command is hunted as it is; drop the filters and cargo's flags, or the command"
+            );
+        }
+        let directory = std::env::current_dir().context("the current directory is gone")?;
+        Ok(Project::Command { directory, words: self.command.clone() })
+    }
+
+    fn menu(&self, settings: &Settings) -> Result<Menu> {
+        let only = if self.only.is_empty() { &settings.only } else { &self.only };
+        // Asking for a family on the command line beats leaving it out in the file.
+        let asked = |name: &&String| self.only.iter().any(|family| family.to_string() == **name);
+        let without = settings.without.iter().filter(|name| !asked(name)).chain(&self.without);
+        Menu::new(&settings.conditions, only, &without.cloned().collect::<Vec<_>>())
+    }
+
+    fn options(&self, settings: &Settings, earlier: Option<&Report>) -> Options {
+        let defaults = Options::from_settings(settings);
+        Options {
+            jobs: self.jobs.map_or(defaults.jobs, usize::from),
+            seed: self.seed.or(earlier.map(|report| report.seed)).unwrap_or(defaults.seed),
+            budget: self.budget.or(defaults.budget),
+            timeout: self.timeout.or(defaults.timeout),
+            tolerance: self.tolerance.unwrap_or(defaults.tolerance),
+        }
+    }
+
+    fn check_some_test(&self, suite: &Suite) -> Result<()> {
+        if suite.places().next().is_some() {
+            return Ok(());
+        }
+        let hint =
+            suite.not_tried.iter().map(|entry| format!(" ({}: {})", entry.what, entry.reason));
+        let hint: String = hint.collect();
+        match self.filter.names.as_slice() {
+            [] => bail!("the chosen targets have no test to hunt{hint}"),
+            names => bail!(
+                "no test matches `{}`; `cargo test -- --list` shows the names{hint}",
+                names.join("` or `")
+            ),
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! The built-in conditions. To add one, add its row here and in `docs/conditions.md`.
+
+use super::Effect::*;
+use super::{Condition, Stdin as In, Tmpdir as Tmp};
+use crate::model::Family::{Git, Inherited, Locale, Machine, Network, Paths, Signals};
+use steadfast_sys::signal::{SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+
+const RESET_SIGNALS: &str = "Start the child with default signal dispositions and an empty mask, \
+    as `sandbox.spawn` does.";
+const OWN_STDIN: &str = "Give the child a stdin of its own, such as `Stdio::null()`.";
+const SET_MODE: &str = "Set the mode that the test expects, or check only the bits that matter.";
+const CLEAN_GIT: &str = "Run git, and the program under test, with a cleared environment and a \
+    private HOME, as `sandbox.command` does.";
+const PIN_ZONE: &str = "Format in UTC, or set TZ for the program under test.";
+const PIN_LOCALE: &str =
+    "Set LC_ALL=C and unset LANGUAGE for programs whose output the test reads.";
+const PIN_TERMINAL: &str = "Give the program under test a fixed environment, or its own flags for \
+    colour and width.";
+const WAIT_ON_STATE: &str = "Wait for the state that the test needs, and not for a time.";
+
+/// What people's global ignore files hold.
+const IGNORED: &str = "*.log\n*.tmp\n*.bak\n*.orig\n*.swp\n*~\n*.o\n*.so\n*.out\n*.bin\n*.pyc\n\
+    *.db\n*.sqlite\n*.sql\n*.zip\n*.gz\n*.lock\n*.local\n*.pem\n*.key\n.env\n.envrc\n.DS_Store\n\
+    .idea/\n.vscode/\nbuild/\ndist/\nout/\ntarget/\ntmp/\nvendor/\nnode_modules/\ntags\nTODO*\n\
+    notes*\nscratch*\n";
+
+#[rustfmt::skip]
+pub(crate) const BUILT_IN: &[Condition] = &[
+    Condition::new(Signals, "sigchld-ignored", "SIGCHLD is ignored", &[Ignore(SIGCHLD)],
+        "The kernel reaps the children, so `wait` fails with ECHILD. Use `sandbox.spawn`, or \
+        reset SIGCHLD first; never take ECHILD for success."),
+    Condition::new(Signals, "sigint-ignored", "SIGINT is ignored", &[Ignore(SIGINT)], RESET_SIGNALS),
+    Condition::new(Signals, "sighup-ignored", "SIGHUP is ignored", &[Ignore(SIGHUP)], RESET_SIGNALS),
+    Condition::new(Signals, "sigquit-ignored", "SIGQUIT is ignored", &[Ignore(SIGQUIT)], RESET_SIGNALS),
+    Condition::new(Signals, "signals-blocked",
+        "signals are blocked (SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM)",
+        &[Block(&[SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM])], RESET_SIGNALS),
+    Condition::new(Signals, "sigchld-blocked", "SIGCHLD is blocked", &[Block(&[SIGCHLD])],
+        "Unblock SIGCHLD where its handler is installed, and clear the mask for children."),
+
+    Condition::new(Inherited, "extra-fds", "extra file descriptors are inherited (fds 3 to 9)", &[LowFds],
+        "Look for descriptors by what they refer to, and not by their number or count."),
+    Condition::new(Inherited, "stdin-terminal", "stdin is a terminal", &[Stdin(In::Terminal)], OWN_STDIN).one_of("stdin"),
+    Condition::new(Inherited, "stdin-open-pipe", "stdin is an open pipe", &[Stdin(In::OpenPipe)], OWN_STDIN).one_of("stdin"),
+    Condition::new(Inherited, "stdin-empty-pipe", "stdin is an empty pipe", &[Stdin(In::EmptyPipe)], OWN_STDIN).one_of("stdin"),
+    Condition::new(Inherited, "few-open-files", "the limit on open files is 256 (RLIMIT_NOFILE)", &[OpenFiles(256)],
+        "Hold fewer files open at once, or raise the soft limit in the test."),
+    Condition::new(Inherited, "small-stack", "the limit on the stack is 512 KiB (RLIMIT_STACK)", &[StackKib(512)],
+        "Recurse less, or set the stack size that the code needs."),
+    Condition::new(Inherited, "umask-077", "umask is 077", &[Umask(0o077)], SET_MODE).one_of("umask"),
+    Condition::new(Inherited, "umask-002", "umask is 002", &[Umask(0o002)], SET_MODE).one_of("umask"),
+
+    // Without GIT_DIR beside them, the other variables would pair the decoy with the user's own
+    // checkout: to a `git clean` there, every file would look untracked.
+    Condition::new(Git, "git-dir", "GIT_DIR points to another repository", &[Decoy("GIT_DIR", ".git")],
+        CLEAN_GIT).one_of("git-location"),
+    Condition::new(Git, "git-hook-variables",
+        "GIT_INDEX_FILE, GIT_WORK_TREE, GIT_OBJECT_DIRECTORY, GIT_COMMON_DIR and GIT_DIR point to another repository",
+        &[Decoy("GIT_DIR", ".git"), Decoy("GIT_INDEX_FILE", ".git/index"), Decoy("GIT_WORK_TREE", "."),
+          Decoy("GIT_OBJECT_DIRECTORY", ".git/objects"), Decoy("GIT_COMMON_DIR", ".git"), Set("GIT_PREFIX", "")],
+        CLEAN_GIT).one_of("git-location"),
+    Condition::new(Git, "git-hook-author", "GIT_AUTHOR_NAME, GIT_AUTHOR_EMAIL and GIT_AUTHOR_DATE are set, as in a commit hook",
+        &[Set("GIT_AUTHOR_NAME", "Outer Commit"), Set("GIT_AUTHOR_EMAIL", "outer@example.invalid"),
+          Set("GIT_AUTHOR_DATE", "@1600000000 +0530")], CLEAN_GIT).on("git-identity"),
+    Condition::new(Git, "git-no-identity", "git has no identity (no user.name or user.email in the global config)",
+        &[NoUserGitConfig, GitConfig("user.useConfigOnly", "true"), Unset("EMAIL"), Unset("GIT_AUTHOR_NAME"),
+          Unset("GIT_AUTHOR_EMAIL"), Unset("GIT_COMMITTER_NAME"), Unset("GIT_COMMITTER_EMAIL")],
+        "Give each fixture repository its own identity, as `sandbox.repo` does.").on("git-identity"),
+    Condition::new(Git, "git-prune", "the global git config has gc.pruneExpire=now and gc.reflogExpire=now",
+        &[GitConfig("gc.pruneExpire", "now"), GitConfig("gc.reflogExpire", "now"),
+          GitConfig("gc.reflogExpireUnreachable", "now")],
+        "Set gc.pruneExpire=never in the repository's own config and use a private HOME, as \
+        `sandbox.repo` does."),
+    Condition::new(Git, "git-fetch-prune", "the global git config has fetch.prune=true and fetch.pruneTags=true",
+        &[GitConfig("fetch.prune", "true"), GitConfig("fetch.pruneTags", "true")], CLEAN_GIT),
+    Condition::new(Git, "git-default-branch", "the global git config has init.defaultBranch=trunk",
+        &[GitConfig("init.defaultBranch", "trunk")], "Name the branch: `git init -b main`."),
+    // With `false` for gpg, signing fails as it does without a key, and no agent is started.
+    Condition::new(Git, "git-signing", "the global git config asks for signing (commit.gpgSign, tag.gpgSign), with no key at hand",
+        &[GitConfig("commit.gpgSign", "true"), GitConfig("tag.gpgSign", "true"), GitConfig("gpg.format", "openpgp"),
+          GitConfig("gpg.program", "false")], CLEAN_GIT),
+    Condition::new(Git, "git-autocrlf", "the global git config converts line ends (core.autocrlf=true)",
+        &[GitConfig("core.autocrlf", "true")], CLEAN_GIT),
+    Condition::new(Git, "git-hooks", "the global git config has core.hooksPath, with a pre-commit hook that refuses",
+        &[GitHook], CLEAN_GIT),
+    Condition::new(Git, "git-ignores", "a global git ignore file (core.excludesFile) has common patterns such as *.log",
+        &[GitIgnore(IGNORED)], CLEAN_GIT),
+    Condition::new(Git, "git-display",
+        "the global git config changes git's output (color.ui, log.decorate, diff.noprefix, core.abbrev, status.showUntrackedFiles)",
+        &[GitConfig("color.ui", "always"), GitConfig("log.decorate", "short"), GitConfig("diff.noprefix", "true"),
+          GitConfig("core.abbrev", "12"), GitConfig("status.showUntrackedFiles", "no")], CLEAN_GIT),
+
+    Condition::new(Paths, "tmpdir-symlink", "TMPDIR is a symlink", &[Tmpdir(Tmp::Symlink)],
+        "Canonicalise both paths before comparing them.").on("TMPDIR"),
+    Condition::new(Paths, "tmpdir-long", "TMPDIR is a long path (150 bytes)", &[Tmpdir(Tmp::Long)],
+        "A Unix socket's path holds 107 bytes: use `sandbox.socket_path`.").on("TMPDIR"),
+    Condition::new(Paths, "tmpdir-spaces", "TMPDIR has a space in it", &[Tmpdir(Tmp::Spaced)],
+        "Pass paths as arguments, or quote them, and do not split them at spaces.").on("TMPDIR"),
+    Condition::new(Paths, "tmpdir-non-ascii", "TMPDIR has non-ASCII letters in it", &[Tmpdir(Tmp::NonAscii)],
+        "Do not count bytes as characters, and undo the quoting of tools that escape paths.").on("TMPDIR"),
+    Condition::new(Paths, "tmpdir-trailing-slash", "TMPDIR ends in a slash", &[Tmpdir(Tmp::TrailingSlash)],
+        "Join paths with `Path::join`, and compare them as paths.").on("TMPDIR"),
+    Condition::new(Paths, "tmpdir-other-filesystem", "TMPDIR is on another file system", &[Tmpdir(Tmp::OtherFileSystem)],
+        "A rename or a hard link cannot cross file systems: make the file beside its destination.").on("TMPDIR"),
+    Condition::new(Paths, "tmpdir-in-repository", "TMPDIR is inside a git repository", &[Tmpdir(Tmp::InRepository)],
+        "Stop the search upwards at the test's own directory, as `sandbox.command` does for git.").on("TMPDIR"),
+    Condition::new(Paths, "home-empty", "HOME is an empty directory", &[EmptyHome],
+        "Give the test a HOME of its own, with the files that it needs."),
+
+    Condition::new(Locale, "zone-west", "the time zone is west of UTC (TZ=America/Los_Angeles)",
+        &[NeedsZone("America/Los_Angeles"), Set("TZ", "America/Los_Angeles")], PIN_ZONE).one_of("TZ"),
+    Condition::new(Locale, "zone-east", "the time zone is east of UTC (TZ=Pacific/Kiritimati)",
+        &[NeedsZone("Pacific/Kiritimati"), Set("TZ", "Pacific/Kiritimati")], PIN_ZONE).one_of("TZ"),
+    Condition::new(Locale, "zone-half-hour", "the time zone is on the half hour (TZ=Asia/Kolkata)",
+        &[NeedsZone("Asia/Kolkata"), Set("TZ", "Asia/Kolkata")], PIN_ZONE).one_of("TZ"),
+    Condition::new(Locale, "zone-utc", "the time zone is UTC (TZ=UTC)", &[Set("TZ", "UTC")], PIN_ZONE).one_of("TZ"),
+    Condition::new(Locale, "locale-c", "the locale is plain ASCII (LC_ALL=C)",
+        &[Set("LC_ALL", "C"), Set("LANG", "C"), Unset("LANGUAGE")], PIN_LOCALE).one_of("LC_ALL"),
+    Condition::new(Locale, "language-german", "messages are in another language (LANGUAGE=de, in the locale C.UTF-8)",
+        &[Set("LANGUAGE", "de"), Set("LC_ALL", "C.UTF-8")], PIN_LOCALE).one_of("LC_ALL"),
+    // ssh forwards LANG to machines that lack that locale, so this is real either way.
+    Condition::new(Locale, "locale-german", "the locale is German (LANG=de_DE.UTF-8)",
+        &[Set("LANG", "de_DE.UTF-8"), Unset("LC_ALL"), Unset("LANGUAGE")], PIN_LOCALE).one_of("LC_ALL"),
+    Condition::new(Locale, "locale-english", "the locale sorts like a dictionary (LC_ALL=en_US.UTF-8)",
+        &[NeedsLocale("en_US.utf8"), Set("LC_ALL", "en_US.UTF-8")], PIN_LOCALE).one_of("LC_ALL"),
+    Condition::new(Locale, "colour-on", "colour is forced on (CLICOLOR_FORCE, FORCE_COLOR, CARGO_TERM_COLOR)",
+        &[Set("CLICOLOR_FORCE", "1"), Set("FORCE_COLOR", "1"), Set("CARGO_TERM_COLOR", "always"), Unset("NO_COLOR")],
+        PIN_TERMINAL).one_of("colour"),
+    Condition::new(Locale, "colour-off", "colour is off (NO_COLOR=1)",
+        &[Set("NO_COLOR", "1"), Set("CLICOLOR", "0"), Unset("CLICOLOR_FORCE"), Unset("FORCE_COLOR")],
+        PIN_TERMINAL).one_of("colour"),
+    Condition::new(Locale, "term-dumb", "TERM is dumb", &[Set("TERM", "dumb")], PIN_TERMINAL).one_of("TERM"),
+    Condition::new(Locale, "term-unset", "TERM is not set", &[Unset("TERM")], PIN_TERMINAL).one_of("TERM"),
+    Condition::new(Locale, "term-rich", "TERM is xterm-256color",
+        &[Set("TERM", "xterm-256color"), Set("COLORTERM", "truecolor")], PIN_TERMINAL).one_of("TERM"),
+    Condition::new(Locale, "columns-narrow", "COLUMNS is 40", &[Set("COLUMNS", "40"), Set("LINES", "10")],
+        PIN_TERMINAL).one_of("COLUMNS"),
+    Condition::new(Locale, "columns-wide", "COLUMNS is 300", &[Set("COLUMNS", "300"), Set("LINES", "100")],
+        PIN_TERMINAL).one_of("COLUMNS"),
+
+    Condition::new(Network, "proxy", "proxy variables are set (http_proxy, https_proxy, all_proxy), and no_proxy is not",
+        &[Proxy("http_proxy"), Proxy("HTTP_PROXY"), Proxy("https_proxy"), Proxy("HTTPS_PROXY"), Proxy("all_proxy"),
+          Proxy("ALL_PROXY"), Unset("no_proxy"), Unset("NO_PROXY")],
+        "Turn proxies off in the client that talks to the test's own server."),
+
+    Condition::new(Machine, "one-cpu", "there is one CPU", &[OneCpu],
+        "Set the number of workers that the test needs, and do not derive it from the machine."),
+    Condition::new(Machine, "cpu-contention", "the CPUs are busy with other work (CPU contention)", &[Contention],
+        WAIT_ON_STATE),
+];

@@ -1,0 +1,126 @@
+//! A condition: something that real machines have, and that a test may not expect.
+
+use crate::config::CustomCondition;
+use crate::model::Family;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Condition {
+    /// Reports and settings store it, so it never changes.
+    pub name: &'static str,
+    pub family: Family,
+    /// Conditions on one dial exclude each other.
+    pub dial: &'static str,
+    /// Conditions with one cause make one finding: failing in three time zones is one mistake.
+    pub cause: &'static str,
+    pub trigger: &'static str,
+    pub fix: &'static str,
+    pub effects: &'static [Effect],
+}
+
+/// What a condition does to a run.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Effect {
+    Set(&'static str, &'static str),
+    Unset(&'static str),
+    Ignore(i32),
+    Block(&'static [i32]),
+    Umask(u32),
+    OpenFiles(u64),
+    StackKib(u64),
+    LowFds,
+    Stdin(Stdin),
+    Tmpdir(Tmpdir),
+    EmptyHome,
+    /// A setting in the global git config, on top of the user's own.
+    GitConfig(&'static str, &'static str),
+    /// Patterns in the global ignore file.
+    GitIgnore(&'static str),
+    /// A global `pre-commit` hook that refuses.
+    GitHook,
+    NoUserGitConfig,
+    /// A variable that points to this path in a repository made for the run.
+    Decoy(&'static str, &'static str),
+    /// A variable that points to the hunt's own proxy.
+    Proxy(&'static str),
+    OneCpu,
+    Contention,
+    Wrapper(&'static [&'static str]),
+    /// Nothing, but the condition is real only where this time zone is installed.
+    NeedsZone(&'static str),
+    /// Likewise for a locale.
+    NeedsLocale(&'static str),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Stdin {
+    #[default]
+    Null,
+    Terminal,
+    /// A pipe that stays open and silent.
+    OpenPipe,
+    /// A pipe that is at its end.
+    EmptyPipe,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Tmpdir {
+    Symlink,
+    Long,
+    Spaced,
+    NonAscii,
+    TrailingSlash,
+    OtherFileSystem,
+    InRepository,
+}
+
+impl Condition {
+    /// A condition with a dial and a cause of its own.
+    pub(super) const fn new(
+        family: Family,
+        name: &'static str,
+        trigger: &'static str,
+        effects: &'static [Effect],
+        fix: &'static str,
+    ) -> Condition {
+        Condition { name, family, dial: name, cause: name, trigger, fix, effects }
+    }
+
+    pub(super) const fn on(self, dial: &'static str) -> Condition {
+        Condition { dial, ..self }
+    }
+
+    /// On this dial, with which it also shares its cause.
+    pub(super) const fn one_of(self, dial: &'static str) -> Condition {
+        Condition { dial, cause: dial, ..self }
+    }
+
+    /// Whether it may slow a run many times over. Such a condition is tried alone.
+    pub(crate) fn is_heavy(&self) -> bool {
+        self.effects.iter().any(|effect| matches!(effect, Effect::Contention | Effect::Wrapper(_)))
+    }
+
+    /// The project's own condition. It lives as long as the hunt, so its text is leaked.
+    pub(super) fn custom(custom: &CustomCondition) -> Condition {
+        let keep = |text: &String| &*text.clone().leak();
+        let mut effects: Vec<Effect> = custom.unset.iter().map(keep).map(Effect::Unset).collect();
+        effects.extend(custom.env.iter().map(|(name, value)| Effect::Set(keep(name), keep(value))));
+        if !custom.wrapper.is_empty() {
+            effects
+                .push(Effect::Wrapper(custom.wrapper.iter().map(keep).collect::<Vec<_>>().leak()));
+        }
+
+        // The values may be secrets, so a report gets only the names.
+        let mut does: Vec<_> = custom.env.keys().map(|name| format!("sets {name}")).collect();
+        does.extend(custom.unset.iter().map(|name| format!("unsets {name}")));
+        does.extend(custom.wrapper.first().map(|program| format!("runs it under {program}")));
+        let trigger = format!("the project's condition `{}` ({})", custom.name, does.join(", "));
+        let fix = custom.fix.as_ref().map_or("Make the test set what it depends on.", keep);
+        let name = keep(&custom.name);
+        Condition::new(Family::Custom, name, trigger.leak(), effects.leak(), fix).on(custom
+            .env
+            .keys()
+            .next()
+            .map_or(name, keep))
+    }
+}

@@ -1,0 +1,126 @@
+//! Which conditions and families a hunt uses, and why it leaves the others out.
+
+use super::{BUILT_IN, Condition, Effect, Tmpdir};
+use crate::config::CustomCondition;
+use crate::model::{ConditionUse, Family, Provocation};
+use anyhow::{Result, bail};
+use clap::ValueEnum;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+#[derive(Debug)]
+pub(crate) struct Menu {
+    /// Every condition that is known, with the reason if it is left out.
+    entries: Vec<(Condition, Option<String>)>,
+    families: Vec<Family>,
+}
+
+impl Menu {
+    /// `only` is empty for all families; `without` holds families and names of conditions.
+    pub(crate) fn new(
+        custom: &[CustomCondition],
+        only: &[Family],
+        without: &[String],
+    ) -> Result<Menu> {
+        let known: Vec<Condition> =
+            BUILT_IN.iter().copied().chain(custom.iter().map(Condition::custom)).collect();
+        let all = Family::value_variants();
+        let names: Vec<String> = (all.iter().map(Family::to_string))
+            .chain(known.iter().map(|condition| condition.name.to_owned()))
+            .collect();
+        if let Some(unknown) = without.iter().find(|name| !names.contains(name)) {
+            let nearest = names.iter().min_by_key(|name| strsim::levenshtein(name, unknown));
+            let nearest = nearest.map_or("", String::as_str);
+            bail!("--without: `{unknown}` is no family or condition; did you mean `{nearest}`?");
+        }
+
+        let wanted = |family: &&Family| {
+            (only.is_empty() || only.contains(family)) && !without.contains(&family.to_string())
+        };
+        let families: Vec<Family> = all.iter().filter(wanted).copied().collect();
+        let entry = |condition: Condition| {
+            let chosen = families.contains(&condition.family)
+                && !without.iter().any(|name| name == condition.name);
+            (condition, (!chosen).then(|| LEFT_OUT.to_owned()))
+        };
+        Ok(Menu { entries: known.into_iter().map(entry).collect(), families })
+    }
+
+    /// Leaves out each condition for which `obstacle` gives a reason.
+    pub(crate) fn rule_out(&mut self, obstacle: impl Fn(&Effect) -> Option<String>) {
+        for (condition, reason) in self.entries.iter_mut().filter(|(_, reason)| reason.is_none()) {
+            *reason = condition.effects.iter().find_map(&obstacle);
+        }
+    }
+
+    pub(crate) fn has(&self, family: Family) -> bool {
+        self.families.contains(&family)
+    }
+
+    pub(crate) fn in_use(&self) -> impl Iterator<Item = &Condition> {
+        self.entries.iter().filter(|(_, reason)| reason.is_none()).map(|(condition, _)| condition)
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Option<&Condition> {
+        self.entries.iter().map(|(condition, _)| condition).find(|known| known.name == name)
+    }
+
+    /// The conditions among `provocations`.
+    pub(crate) fn among<'a>(
+        &'a self,
+        provocations: &'a [Provocation],
+    ) -> impl Iterator<Item = &'a Condition> {
+        provocations.iter().filter_map(|provocation| match provocation {
+            Provocation::Condition(name) => self.get(name),
+            _ => None,
+        })
+    }
+
+    pub(crate) fn uses(&self) -> Vec<ConditionUse> {
+        let row = |(condition, reason): &(Condition, Option<String>)| ConditionUse {
+            name: condition.name.to_owned(),
+            family: condition.family,
+            trigger: condition.trigger.to_owned(),
+            not_tried: reason.clone(),
+        };
+        self.entries.iter().map(row).collect()
+    }
+}
+
+/// The reason for whatever the user chose not to try.
+pub(crate) const LEFT_OUT: &str = "left out on request";
+
+/// Why this machine cannot provide `effect`, for tests that run in `root`.
+pub(crate) fn obstacle(effect: &Effect, root: &Path, other_file_system: bool) -> Option<String> {
+    let run = |words: &[&str]| {
+        let mut command = Command::new(program_in(root, words[0]));
+        command.args(&words[1..]).current_dir(root).stdin(Stdio::null()).output()
+    };
+    match *effect {
+        Effect::NeedsZone(zone) => {
+            let zones = std::env::var_os("TZDIR").unwrap_or_else(|| "/usr/share/zoneinfo".into());
+            (!Path::new(&zones).join(zone).exists())
+                .then(|| format!("the time zone {zone} is not installed; install tzdata"))
+        }
+        Effect::NeedsLocale(locale) => {
+            let installed = run(&["locale", "-a"]).is_ok_and(|listed| {
+                String::from_utf8_lossy(&listed.stdout).lines().any(|line| line == locale)
+            });
+            (!installed).then(|| format!("the locale {locale} is not installed"))
+        }
+        Effect::Tmpdir(Tmpdir::OtherFileSystem) => (!other_file_system)
+            .then(|| "no second file system is writable and lets programs run".to_owned()),
+        // A wrapper that cannot run anything would be blamed for every test.
+        Effect::Wrapper(wrapper) => match run(&[wrapper, &["true"]].concat()) {
+            Ok(done) if done.status.success() => None,
+            Ok(done) => Some(format!("its wrapper cannot run `true` ({})", done.status)),
+            Err(error) => Some(format!("its wrapper `{}` cannot start: {error}", wrapper[0])),
+        },
+        _ => None,
+    }
+}
+
+/// A wrapper's path is relative to the project, wherever the test runs.
+pub(crate) fn program_in(root: &Path, program: &str) -> std::path::PathBuf {
+    if program.contains('/') { root.join(program) } else { program.into() }
+}

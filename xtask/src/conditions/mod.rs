@@ -1,0 +1,11 @@
+//! The ways of making a test fail.
+
+mod catalogue;
+mod condition;
+mod menu;
+mod mix;
+
+pub(crate) use catalogue::BUILT_IN;
+pub(crate) use condition::{Condition, Effect, Stdin, Tmpdir};
+pub(crate) use menu::{LEFT_OUT, Menu, obstacle, program_in};
+pub(crate) use mix::mix;

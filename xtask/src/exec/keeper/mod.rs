@@ -1,0 +1,21 @@
+//! The processes that run tests for the hunt and leave nothing behind.
+//!
+//! ```text
+//! hunt ── guard ── keeper ── [tracer] ── test
+//! ```
+//!
+//! Each is this program again, in another role. A keeper is a subreaper in a session of its own, so
+//! it inherits whatever a test orphans, and outlives a killed hunt long enough to end it. Some
+//! tests kill their parent, or an orphan's; then the guard, a subreaper too, does the cleaning.
+
+mod capture;
+mod handle;
+mod job;
+mod launch;
+mod load;
+mod roles;
+mod watch;
+
+pub(crate) use handle::{Keeper, Lost};
+pub(crate) use job::{Job, Launch, Ran, Tracing};
+pub(crate) use roles::play_role;

@@ -1,0 +1,273 @@
+//! Test binaries out of a cargo-nextest archive, on a machine with no cargo and no compiler.
+
+use super::{Protocol, Suite, Target};
+use crate::model::{Source, TargetKind};
+use anyhow::{Context, Result, bail};
+use cargo_metadata::{Metadata, Package};
+use ruzstd::decoding::StreamingDecoder;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use std::collections::{BTreeMap, HashSet};
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+
+/// The parts of nextest's `binaries-metadata.json` that say how to run a binary.
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct Contents {
+    rust_build_meta: Build,
+    rust_binaries: BTreeMap<String, Binary>,
+}
+
+/// Maps are by package id. Paths are relative to `target_directory`.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+struct Build {
+    target_directory: PathBuf,
+    /// Where cargo keeps test binaries, if it was told to keep them apart.
+    build_directory: Option<PathBuf>,
+    base_output_directories: Vec<PathBuf>,
+    non_test_binaries: BTreeMap<String, Vec<Program>>,
+    build_script_out_dirs: BTreeMap<String, PathBuf>,
+    build_script_info: BTreeMap<String, BuildScript>,
+    linked_paths: Vec<PathBuf>,
+}
+
+#[derive(Deserialize)]
+struct Program {
+    name: String,
+    kind: String,
+    path: PathBuf,
+}
+
+#[derive(Deserialize)]
+struct BuildScript {
+    #[serde(default)]
+    envs: BTreeMap<String, String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct Binary {
+    binary_name: String,
+    package_id: String,
+    kind: String,
+    binary_path: PathBuf,
+}
+
+/// An archive's contents, and where they and their sources are on this machine.
+struct Unpacked<'a> {
+    build: Build,
+    metadata: Metadata,
+    target_dir: PathBuf,
+    workspace: &'a Path,
+}
+
+/// Unpacks `archive` below `scratch`. `workspace` is a checkout of what it was built from.
+pub(super) fn suite(archive: &Path, workspace: &Path, scratch: &Path) -> Result<Suite> {
+    let (targets, whole) = unpack(archive, workspace, &scratch.join("archive"))?;
+    let build_flags = vec!["--workspace".to_owned()];
+    Ok(Suite {
+        source: Source::Cargo { workspace: workspace.to_owned(), build_flags },
+        root: workspace.to_owned(),
+        output_dir: workspace.join("target/steadfast"),
+        targets,
+        whole,
+        not_tried: Vec::new(),
+    })
+}
+
+/// Whether `targets` has every target of the workspace that is tested and needs no feature.
+pub(super) fn is_whole(metadata: &Metadata, targets: &[Target]) -> bool {
+    let built: HashSet<_> =
+        targets.iter().map(|it| (it.package.as_str(), it.kind, it.name.as_str())).collect();
+    metadata.workspace_packages().iter().all(|package| {
+        let mut tested =
+            package.targets.iter().filter(|it| it.test && it.required_features.is_empty());
+        tested.all(|target| {
+            let mut kinds = target.kind.iter().map(|kind| kind_of(&kind.to_string()));
+            kinds.any(|kind| built.contains(&(package.name.as_str(), kind, &*target.name)))
+        })
+    })
+}
+
+/// The archive's targets, and whether they are all that the workspace has.
+fn unpack(archive: &Path, workspace: &Path, into: &Path) -> Result<(Vec<Target>, bool)> {
+    let file = File::open(archive)
+        .with_context(|| format!("cannot read the archive {}", archive.display()))?;
+    let target_dir = std::path::absolute(into)?.join("target");
+    let unpack = || -> Result<(Contents, Metadata)> {
+        tar::Archive::new(StreamingDecoder::new(BufReader::new(file))?).unpack(into)?;
+        let folder = target_dir.join("nextest");
+        Ok((json(&folder, "binaries-metadata.json")?, json(&folder, "cargo-metadata.json")?))
+    };
+    let (contents, metadata) = unpack().with_context(|| {
+        format!(
+            "cannot unpack {} into {}; it must be a whole .tar.zst from `cargo nextest archive`, \
+             and there must be room for it",
+            archive.display(),
+            into.display()
+        )
+    })?;
+    let workspace = &std::path::absolute(workspace)?;
+    let unpacked = Unpacked { build: contents.rust_build_meta, metadata, target_dir, workspace };
+    unpacked.warn_of_compiled_in_paths(archive);
+    let targets = contents.rust_binaries.values().map(|binary| unpacked.target(binary));
+    let targets = targets.collect::<Result<Vec<_>>>()?;
+    let whole = is_whole(&unpacked.metadata, &targets);
+    Ok((targets, whole))
+}
+
+fn json<T: DeserializeOwned>(folder: &Path, name: &str) -> Result<T> {
+    let bytes = fs::read(folder.join(name)).with_context(|| format!("it has no {name}"))?;
+    serde_json::from_slice(&bytes).with_context(|| format!("cannot understand its {name}"))
+}
+
+impl Unpacked<'_> {
+    fn target(&self, binary: &Binary) -> Result<Target> {
+        let name = &binary.binary_name;
+        let mut packages = self.metadata.packages.iter();
+        let package = packages
+            .find(|package| package.id.repr == binary.package_id)
+            .with_context(|| format!("the archive does not describe the package of `{name}`"))?;
+        let manifest = self.in_checkout(package.manifest_path.as_ref());
+        if !manifest.is_file() {
+            bail!(
+                "the archive's package `{}` is not at {}; tests read their sources, so run this \
+                 in a checkout of the archive's commit, or name one with --manifest-path",
+                package.name,
+                manifest.display()
+            );
+        }
+        let kind = kind_of(&binary.kind);
+        let source = package.targets.iter().find(|target| {
+            target.name == *name && target.kind.iter().any(|it| kind_of(&it.to_string()) == kind)
+        });
+        let built_in = self.build.build_directory.iter().chain([&self.build.target_directory]);
+        let mut programs = built_in
+            .filter_map(|folder| binary.binary_path.strip_prefix(folder).ok())
+            .map(|inside| self.target_dir.join(inside));
+        let program = programs
+            .find(|program| program.is_file())
+            .with_context(|| format!("the archive lacks the binary of `{name}`; make it again"))?;
+        Ok(Target {
+            package: package.name.to_string(),
+            kind,
+            name: name.clone(),
+            source_file: source
+                .map(|it| self.in_checkout(it.src_path.as_ref()))
+                .unwrap_or_default(),
+            program,
+            args: Vec::new(),
+            directory: manifest.parent().unwrap_or(self.workspace).to_owned(),
+            env: self.env(package, kind, &manifest)?,
+            tests: Vec::new(),
+            protocol: Protocol::Libtest { all_selected: true },
+        })
+    }
+
+    /// A path on the machine that built the archive, as it is on this one.
+    fn in_checkout(&self, path: &Path) -> PathBuf {
+        let inside = path.strip_prefix(&self.metadata.workspace_root);
+        inside.map_or_else(|_| path.to_owned(), |inside| self.workspace.join(inside))
+    }
+
+    fn programs(&self, package_id: &str) -> impl Iterator<Item = &Program> {
+        let programs = self.build.non_test_binaries.get(package_id).into_iter().flatten();
+        programs.filter(|program| program.kind == "bin-exe")
+    }
+
+    fn env(
+        &self,
+        package: &Package,
+        kind: TargetKind,
+        manifest: &Path,
+    ) -> Result<Vec<(OsString, OsString)>> {
+        let id = &package.id.repr;
+        let mut env = package_env(package, manifest);
+        if let Some(script) = self.build.build_script_info.get(id) {
+            env.extend(script.envs.iter().map(|(name, value)| (name.into(), value.into())));
+        }
+        if let Some(out_dir) = self.build.build_script_out_dirs.get(id) {
+            env.push(("OUT_DIR".into(), self.target_dir.join(out_dir).into()));
+        }
+        if matches!(kind, TargetKind::Test | TargetKind::Bench) {
+            for Program { name, path, .. } in self.programs(id) {
+                env.push((
+                    format!("CARGO_BIN_EXE_{name}").into(),
+                    self.target_dir.join(path).into(),
+                ));
+            }
+        }
+        env.push(("LD_LIBRARY_PATH".into(), self.library_path()?));
+        Ok(env)
+    }
+
+    fn library_path(&self) -> Result<OsString> {
+        let outputs = self.build.base_output_directories.iter();
+        let outputs = outputs.flat_map(|folder| [folder.clone(), folder.join("deps")]);
+        let standard = ["nextest/libdirs/target/0", "nextest/libdirs/host"].map(PathBuf::from);
+        let folders = self.build.linked_paths.iter().cloned().chain(outputs).chain(standard);
+        let ours = folders.map(|folder| self.target_dir.join(folder)).filter(|it| it.is_dir());
+        let inherited = std::env::var_os("LD_LIBRARY_PATH").filter(|path| !path.is_empty());
+        std::env::join_paths(ours.chain(inherited.iter().flat_map(std::env::split_paths)))
+            .context("cannot run an archive from a folder with `:` in its name; set TMPDIR")
+    }
+
+    /// `env!("CARGO_BIN_EXE_…")` was settled at the build, and no variable can move it.
+    fn warn_of_compiled_in_paths(&self, archive: &Path) {
+        let built_in = &self.build.target_directory;
+        let programs = self.build.non_test_binaries.keys().flat_map(|id| self.programs(id));
+        if let Some(missing) = programs.map(|it| built_in.join(&it.path)).find(|it| !it.exists()) {
+            anstream::eprintln!(
+                "warning: a test that has the path {} compiled in will be broken here; \
+                 if there is one, also unpack {} so that this path exists",
+                missing.display(),
+                archive.display()
+            );
+        }
+    }
+}
+
+/// Cargo has many words for a library.
+fn kind_of(word: &str) -> TargetKind {
+    match word {
+        "bin" => TargetKind::Bin,
+        "test" => TargetKind::Test,
+        "example" => TargetKind::Example,
+        "bench" => TargetKind::Bench,
+        _ => TargetKind::Lib,
+    }
+}
+
+/// What cargo tells a test about its package.
+pub(super) fn package_env(package: &Package, manifest: &Path) -> Vec<(OsString, OsString)> {
+    fn or_empty(value: &Option<impl ToString>) -> String {
+        value.as_ref().map(ToString::to_string).unwrap_or_default()
+    }
+    let version = &package.version;
+    let facts = [
+        ("NAME", package.name.to_string()),
+        ("VERSION", version.to_string()),
+        ("VERSION_MAJOR", version.major.to_string()),
+        ("VERSION_MINOR", version.minor.to_string()),
+        ("VERSION_PATCH", version.patch.to_string()),
+        ("VERSION_PRE", version.pre.to_string()),
+        ("AUTHORS", package.authors.join(":")),
+        ("DESCRIPTION", or_empty(&package.description)),
+        ("HOMEPAGE", or_empty(&package.homepage)),
+        ("REPOSITORY", or_empty(&package.repository)),
+        ("LICENSE", or_empty(&package.license)),
+        ("LICENSE_FILE", or_empty(&package.license_file)),
+        ("README", or_empty(&package.readme)),
+        ("RUST_VERSION", or_empty(&package.rust_version)),
+    ];
+    let facts = facts.map(|(name, value)| (format!("CARGO_PKG_{name}").into(), value.into()));
+    let places = [
+        ("CARGO_MANIFEST_PATH".into(), manifest.into()),
+        ("CARGO_MANIFEST_DIR".into(), manifest.parent().unwrap_or(manifest).into()),
+    ];
+    facts.into_iter().chain(places).collect()
+}

@@ -1,0 +1,22 @@
+//! Tests, provocations, outcomes, findings and the stored report. Nothing here does I/O.
+
+mod evidence;
+mod pause;
+mod protection;
+mod provocation;
+mod recording;
+mod report;
+mod run;
+
+pub(crate) use evidence::{Event, Evidence, Excerpt, Lane, Mark, Nature};
+pub(crate) use pause::{Actor, Call, Pause, Place, Side, Site, Until};
+pub(crate) use protection::Protection;
+pub(crate) use provocation::{Family, Interrupt, InterruptSignal, Provocation};
+pub(crate) use recording::{Act, Frame, Hold, Object, ObjectKind, Recording, Script, Step, Task};
+pub(crate) use report::*;
+pub(crate) use run::{Census, Leftover, Outcome, Status, TestIndex, Trace, Trial};
+
+/// `1 test`, `2 tests`.
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

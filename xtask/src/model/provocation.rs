@@ -1,0 +1,84 @@
+//! Every way of provoking a test, as one stored type.
+
+use super::Pause;
+use serde::{Deserialize, Serialize};
+
+/// One thing that is done to a run. A list of them, with a test's name, describes the run in full.
+///
+/// Reports store these, so the names are a promise.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Provocation {
+    /// A condition, by its name in the catalogue or in the project's settings.
+    Condition(String),
+    /// This other test runs first, in the same process, on one thread.
+    After(String),
+    /// This other test runs in the same process, on threads.
+    Beside(String),
+    /// Every other selected test of the binary does.
+    WholeBinary,
+    /// With this many test threads, and not one for each core.
+    Threads(u32),
+    /// In the order that this seed gives.
+    Shuffle(u64),
+    /// A second copy runs at the same time, in the same `TMPDIR`.
+    Twin,
+    /// A process that is left running afterwards is the failure, and nothing else is.
+    Leftovers,
+    /// The test's process group gets a signal once the test has started this many processes.
+    Interrupt(Interrupt),
+    /// Orphans go where they would without the hunt, and a tracer keeps track of them.
+    NoSubreaper,
+    /// The machine's own `TMPDIR`, and not a private one.
+    SharedTmpdir,
+    /// Under the tracer, with its system calls stopped but not delayed.
+    Traced,
+    Pause(Box<Pause>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Interrupt {
+    pub signal: InterruptSignal,
+    pub processes: u32,
+    /// Whether only those outside the test's process group count.
+    pub detached: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum InterruptSignal {
+    #[serde(rename = "SIGTERM")]
+    Term,
+    #[serde(rename = "SIGINT")]
+    Int,
+}
+
+/// What `--only` and `--without` choose between.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum,
+)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Family {
+    Signals,
+    Inherited,
+    Git,
+    Paths,
+    Locale,
+    Network,
+    Machine,
+    /// The project's own conditions.
+    Custom,
+    Company,
+    Leaks,
+    Reruns,
+    Timing,
+}
+
+impl Provocation {
+    /// The other test that it brings into the run.
+    pub(crate) fn companion(&self) -> Option<&String> {
+        match self {
+            Provocation::After(test) | Provocation::Beside(test) => Some(test),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! The forms that a report takes beside its JSON.
+
+mod github;
+mod junit;
+mod page;
+mod progress;
+mod store;
+pub(crate) mod terminal;
+mod text;
+
+pub(crate) use progress::{Progress, UNMEASURED};
+
+use crate::config::Settings;
+use crate::model::{Report, Source};
+use crate::util::atomic;
+use anyhow::{Result, bail};
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[group(id = "outputs")]
+pub(crate) struct Outputs {
+    /// Also write JUnit XML
+    #[arg(long, value_name = "FILE", help_heading = "In CI")]
+    junit: Option<PathBuf>,
+
+    /// Also write one self-contained page
+    #[arg(long, value_name = "FILE", help_heading = "In CI")]
+    html: Option<PathBuf>,
+
+    /// On GitHub Actions, write no annotations and no step summary: for shards that get merged
+    #[arg(long, help_heading = "In CI")]
+    no_annotations: bool,
+}
+
+impl Outputs {
+    /// Call it before the work, and before anything that a test printed is shown.
+    pub(crate) fn prepare(&self) -> Result<()> {
+        self.junit.iter().chain(&self.html).try_for_each(|path| atomic::check(path))?;
+        if self.junit.is_some() && self.junit == self.html {
+            bail!("--junit and --html name the same file; give each its own");
+        }
+        if github::is_here() {
+            github::stop_commands();
+        }
+        Ok(())
+    }
+
+    /// Shows the report that has been saved at `path`, in the terminal and in each form asked for.
+    pub(crate) fn conclude(&self, report: &Report, settings: &Settings, path: &Path) -> Result<()> {
+        let stale = settings.stale(report);
+        terminal::summary(report);
+        if let Some(line) = settings.unchecked(report) {
+            terminal::print(&format!("{line}\n"));
+        }
+        terminal::closing(&stale, path);
+        self.publish(report, &stale)
+    }
+
+    /// A form that cannot be written does not cost the others.
+    fn publish(&self, report: &Report, stale: &[String]) -> Result<()> {
+        let junit = self.junit.as_ref().map_or(Ok(()), |path| junit::write(path, report));
+        let page = self.html.as_ref().map_or(Ok(()), |path| page::write(path, report, stale));
+        github::resume_commands();
+        let is_wanted = github::is_here() && !self.no_annotations;
+        let github = if is_wanted { github::publish(report, stale) } else { Ok(()) };
+        junit.and(page).and(github)
+    }
+}
+
+/// Where a report's project is on this machine, which need not be the one that hunted it.
+pub(crate) fn checkout(report: &Report) -> PathBuf {
+    let (Source::Cargo { workspace: root, .. } | Source::Command { directory: root, .. }) =
+        &report.source;
+    if root.is_dir() { root.clone() } else { std::env::current_dir().unwrap_or_default() }
+}

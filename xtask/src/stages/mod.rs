@@ -1,0 +1,3 @@
+//! One file or folder for each way of provoking a test.
+
+pub(crate) mod timing;

@@ -1,0 +1,115 @@
+//! A descriptor caught in another thread's fork.
+
+use super::scene::{Cue, Scene, Window, time_for, wait_for};
+use super::{FEW, Others, Part};
+use crate::model::{Act, Pause, Side, Step, Until};
+use crate::stages::timing::rank::{self, Experiment};
+use crate::stages::timing::run::{Run, is_channel};
+use crate::tracer::target;
+
+/// Moments at which the test has a descriptor open that it later needs to be closed everywhere.
+pub(super) fn exposed_descriptors<'a>(run: &Run<'a>) -> Vec<(Window<'a>, String)> {
+    let exposure = |step: &'a Step| {
+        let later = |wanted: &dyn Fn(&Step) -> bool| {
+            run.on_same_object(step).any(|other| other.began > step.began && wanted(other))
+        };
+        let name = &step.call.target;
+        let (side, words) = match step.act() {
+            Act::Create => {
+                let rename = run.after(step).take(FEW * 2).find(|next| next.act() == Act::Rename);
+                let runs =
+                    |file: &Step| run.on_same_object(file).any(|other| other.act() == Act::Exec);
+                (runs(step) || rename.is_some_and(runs)).then_some(())?;
+                (Side::After, format!("has {name} open for writing"))
+            }
+            // Whoever asks next may be a program that the test runs, or a look into /proc.
+            Act::Lock if later(&|other| other.act() == Act::Close) => {
+                (Side::After, format!("holds the lock on {name} ({})", step.syscall))
+            }
+            Act::Bind
+                if later(&|other| {
+                    other.act() == Act::Bind || (other.act() == Act::Connect && other.failed())
+                }) =>
+            {
+                (
+                    Side::After,
+                    "has a socket bound to the port or path that it will release (bind)".into(),
+                )
+            }
+            Act::Close
+                if is_channel(step)
+                    && later(&|other| other.act() == Act::Write && other.failed()) =>
+            {
+                (Side::Before, "has a pipe or socket open that it will close".into())
+            }
+            _ => return None,
+        };
+        Some((Window { promise: 90, step, side }, words))
+    };
+    let own =
+        run.steps.iter().copied().filter(|step| run.is_in_first_process(step) && !step.failed());
+    own.filter_map(exposure).take(FEW).collect()
+}
+
+/// For each of the test's forks: the last step before it, and the child's start.
+fn forks<'a>(run: &Run<'a>) -> impl Iterator<Item = (&'a Step, &'a Step)> {
+    let is_fork = |step: &&Step| {
+        step.act() == Act::Spawn
+            && step.call.target == target::PROCESS
+            && run.is_in_first_process(step)
+    };
+    run.steps.iter().copied().filter(is_fork).filter_map(|fork| {
+        // At the call itself, the C library holds the allocator's locks.
+        let steady = |step: &&Step| rank::can_pause_at(step) && !step.act().is_incidental();
+        Some((run.before(fork).find(steady)?, run.child_start(fork)?))
+    })
+}
+
+/// The child's pause, the forker's and the holder's: a fork lands in the window and lingers.
+fn caught(
+    holder: &Run,
+    (window, words): &(Window, String),
+    forker: &Run,
+    (last, start): (&Step, &Step),
+) -> [Pause; 3] {
+    let child = Window { promise: 0, step: start, side: Side::After };
+    let moment = format!(
+        "between its fork and its exec, forked while {} {words}",
+        holder.who(window.step.task)
+    );
+    [
+        Pause { moment, ..forker.pause(start, Side::After, time_for(holder), Until::Idle) },
+        wait_for(forker, (last, Side::After), holder, *window),
+        wait_for(holder, (window.step, window.side), forker, child),
+    ]
+}
+
+/// A descriptor caught in a fork by another thread of the same test.
+pub(crate) fn own_forks(run: &Run) -> Vec<Experiment> {
+    let mut experiments = Vec::new();
+    for exposed in exposed_descriptors(run) {
+        for fork in forks(run).filter(|(last, _)| last.task != exposed.0.step.task).take(FEW) {
+            experiments
+                .push(Experiment { promise: 90, pauses: caught(run, &exposed, run, fork).into() });
+        }
+    }
+    experiments
+}
+
+pub(super) fn scenes((host, part): (usize, &Part), others: &Others) -> Vec<Scene> {
+    if part.exposed.is_empty() {
+        return Vec::new();
+    }
+    // Any fork will do, so take the test that is easiest to read.
+    let forkers =
+        others.iter().filter_map(|(test, other)| Some((*test, other, forks(other.run).next()?)));
+    let forker = forkers.min_by_key(|(_, other, _)| (other.exposed.len(), other.run.steps.len()));
+    let Some((guest, other, fork)) = forker else { return Vec::new() };
+    let scene = |exposed: &(Window, String)| {
+        let [child, forker, holder] = caught(part.run, exposed, other.run, fork);
+        let cues = [(guest, child, guest), (guest, forker, host), (host, holder, guest)];
+        let cues = cues.map(|(test, pause, awaits)| Cue { test, pause, awaits }).into();
+        Scene { promise: exposed.0.promise, host, guests: vec![guest], cues }
+    };
+    part.exposed.iter().map(scene).collect()
+}

@@ -1,0 +1,60 @@
+//! Races between tests that run in one process, planned from each test's recording alone.
+//!
+//! Two tests seldom meet by chance, so a scene brings them together.
+
+mod forks;
+mod names;
+mod process;
+mod scene;
+
+pub(super) use forks::own_forks;
+pub(super) use scene::Scene;
+
+use super::run::Run;
+use crate::model::Step;
+use scene::Window;
+use std::collections::HashMap;
+
+/// A machine with 16 cores runs this many tests beside each one.
+const MOST_GUESTS: usize = 15;
+/// How many windows, forks or partners of one kind are tried for a test.
+const FEW: usize = 3;
+
+/// What one test has that can matter to others.
+struct Part<'a> {
+    run: &'a Run<'a>,
+    exposed: Vec<(Window<'a>, String)>,
+    altered: Vec<Window<'a>>,
+    names: HashMap<String, Vec<&'a Step>>,
+}
+
+type Others<'a, 'b> = [&'b (usize, Part<'a>)];
+
+/// `runs` are the tests of one binary in libtest's order; `None` for one that cannot take part.
+pub(super) fn scenes(runs: &[Option<Run>]) -> Vec<Scene> {
+    // Under a runner that gives each test a process, no two meet.
+    let shares =
+        |run: &&Run| run.thread.is_some_and(|thread| run.recording.tasks[thread].parent == Some(0));
+    let part = |run| Part {
+        run,
+        exposed: forks::exposed_descriptors(run),
+        altered: process::windows(run),
+        names: names::shared(run),
+    };
+    let parts: Vec<(usize, Part)> = (runs.iter().enumerate())
+        .filter_map(|(test, run)| Some((test, part(run.as_ref().filter(shares)?))))
+        .collect();
+    let mut scenes = Vec::new();
+    // A test that makes no system call can only be a guest.
+    for (host, part) in parts.iter().filter(|(_, part)| part.run.steps.len() > 1) {
+        // Neighbours are the likeliest to overlap, and to share things.
+        let mut others: Vec<_> = parts.iter().filter(|(other, _)| other != host).collect();
+        others.sort_by_key(|(other, _)| other.abs_diff(*host));
+        let host = (*host, part);
+        scenes.extend(forks::scenes(host, &others));
+        scenes.extend(process::scenes(host, &others));
+        scenes.extend(names::scenes(host, &others));
+    }
+    scenes.sort_by_key(|scene| std::cmp::Reverse(scene.promise));
+    scenes
+}

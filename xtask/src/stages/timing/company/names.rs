@@ -1,0 +1,62 @@
+//! Tests that use one path or one port.
+
+use super::scene::{Scene, Window, crossed, nested};
+use super::{FEW, MOST_GUESTS, Others, Part};
+use crate::model::{Act, ObjectKind, Side, Step};
+use crate::stages::timing::run::Run;
+use crate::stages::timing::{rank, words};
+use std::collections::HashMap;
+
+/// The files and ports that the test names, as another test in its process would name them.
+pub(super) fn shared<'a>(run: &Run<'a>) -> HashMap<String, Vec<&'a Step>> {
+    let (pid, mut names) = (run.recording.pid.to_string(), HashMap::<_, Vec<_>>::new());
+    for &step in &run.steps {
+        let Some(object) =
+            step.object.as_ref().filter(|o| matches!(o.kind, ObjectKind::File | ObjectKind::Port))
+        else {
+            continue;
+        };
+        if !object.id.starts_with("/proc/") && !object.id.starts_with("/dev/") {
+            let name = object.id.strip_prefix(&run.recording.temp_dir).unwrap_or(&object.id);
+            names.entry(name.replace(&pid, "<pid>")).or_default().push(step);
+        }
+    }
+    names
+}
+
+fn changes_for_all(step: &Step) -> bool {
+    use Act::*;
+    matches!(step.act(), Create | Write | Rename | Remove | Alter | Lock | Bind) && !step.failed()
+}
+
+pub(super) fn scenes(host: (usize, &Part), others: &Others) -> Vec<Scene> {
+    let mut names: Vec<_> = host.1.names.iter().collect();
+    names.sort_by_key(|(_, steps)| steps[0].began);
+    let mut scenes = Vec::new();
+    for (name, steps) in names {
+        let changes = |steps: &[&'_ Step]| steps.iter().any(|step| changes_for_all(step));
+        let clashes = |guest: &&(usize, Part)| {
+            guest.1.names.get(name).is_some_and(|theirs| changes(steps) || changes(theirs))
+        };
+        let guests: Vec<_> = others.iter().copied().filter(clashes).take(MOST_GUESTS).collect();
+        let Some(&nearest) = guests.first() else { continue };
+        let marks = |step: &&&Step| {
+            words::is_notable(step) && step.act() != Act::Close && rank::can_pause_at(step)
+        };
+        for (place, &step) in steps.iter().filter(marks).take(FEW * 2).enumerate() {
+            let promise = if changes_for_all(step) { 86 } else { 50 } - 4 * place as u32;
+            let window = Window { promise, step, side: Side::After };
+            scenes.push(nested(host, window, &guests));
+            let theirs = nearest.1.names[name].iter().copied().filter(|step| changes_for_all(step));
+            for second in theirs.take(if place < FEW { 2 } else { 0 }) {
+                scenes.push(crossed(
+                    host,
+                    window,
+                    nearest,
+                    Window { promise: 70, step: second, side: Side::After },
+                ));
+            }
+        }
+    }
+    scenes
+}

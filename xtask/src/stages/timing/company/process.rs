@@ -1,0 +1,80 @@
+//! Tests that change what their whole process shares: its directory, variables or statics.
+
+use super::scene::{Scene, Window, crossed, nested};
+use super::{FEW, MOST_GUESTS, Others, Part};
+use crate::model::{Act, Side};
+use crate::stages::timing::rank;
+use crate::stages::timing::run::Run;
+
+/// Windows in which the test has changed its process, or may have changed a static.
+pub(super) fn windows<'a>(run: &Run<'a>) -> Vec<Window<'a>> {
+    let mut windows: Vec<Window> = Vec::new();
+    let steps = run.steps.iter().copied().filter(|step| run.is_in_first_process(step));
+    for step in steps.filter(|step| rank::can_pause_at(step) && step.act() != Act::Start) {
+        let follows_set_env = run.before(step).next().is_some_and(|last| last.act() == Act::SetEnv);
+        let (promise, side) = match step.act() {
+            _ if follows_set_env => (92, Side::Before),
+            Act::Chdir => (92, Side::After),
+            Act::Configure => (85, Side::After),
+            Act::Trap | Act::Dup => (60, Side::After),
+            Act::Sleep | Act::Spawn => (44, Side::Before),
+            act if act.is_incidental() || act == Act::Close => (12, Side::Before),
+            _ => (30, Side::Before),
+        };
+        let is_alike = |other: &&Window| other.promise == promise && other.step.act() == step.act();
+        // The C library holds locks during a fork, and guests would only wait for them.
+        let window = match run.before(step).find(|last| rank::can_pause_at(last)) {
+            Some(last)
+                if step.act() == Act::Spawn && !follows_set_env && last.act() != Act::Start =>
+            {
+                Window { promise, step: last, side: Side::After }
+            }
+            _ => Window { promise, step, side },
+        };
+        if windows.iter().filter(is_alike).count() < FEW {
+            windows.push(window);
+        }
+    }
+    windows.sort_by_key(|window| std::cmp::Reverse(window.promise));
+    for (place, window) in windows.iter_mut().enumerate() {
+        window.promise = window.promise * 8 / (8 + place as u32);
+    }
+    windows
+}
+
+pub(super) fn scenes(host: (usize, &Part), others: &Others) -> Vec<Scene> {
+    // Beyond this a window is a guess, and only the nearest tests are invited.
+    const CERTAIN: u32 = 70;
+    // A party lasts as long as its slowest guest, which for a guess is too high a price.
+    const SLOW_MILLIS: u64 = 1000;
+    let mut scenes = Vec::new();
+    for (place, &window) in host.1.altered.iter().enumerate() {
+        let mut guests = others.to_vec();
+        if window.promise < CERTAIN && guests.len() > FEW {
+            guests.retain(|(_, guest)| guest.run.millis() < SLOW_MILLIS);
+        }
+        if window.step.act() == Act::Chdir {
+            guests.sort_by_key(|(_, guest)| !guest.run.steps.iter().any(|step| step.relative));
+        }
+        let parties =
+            guests.chunks(MOST_GUESTS).take(if window.promise >= CERTAIN { usize::MAX } else { 1 });
+        for (round, party) in parties.enumerate() {
+            let scene = nested(host, window, party);
+            scenes.push(Scene { promise: scene.promise * 4 / (4 + round as u32), ..scene });
+        }
+        if place == 0 {
+            let mut rivals: Vec<_> = others
+                .iter()
+                .filter_map(|guest| Some((guest, *guest.1.altered.first()?)))
+                .collect();
+            rivals.sort_by_key(|(_, second)| second.promise < CERTAIN);
+            scenes.extend(
+                rivals
+                    .into_iter()
+                    .take(FEW)
+                    .map(|(guest, second)| crossed(host, window, guest, second)),
+            );
+        }
+    }
+    scenes
+}

@@ -1,0 +1,124 @@
+//! Brings tests together: the guests wait at their start until the host is inside its window, and
+//! the host stays there while they run.
+
+use super::{Others, Part};
+use crate::model::{Pause, Place, Side, Site, Step, Until};
+use crate::stages::timing::rank::{LONGEST_MILLIS, SHORTEST_MILLIS};
+use crate::stages::timing::run::Run;
+use std::collections::BTreeSet;
+
+/// A pause in one test, named as it is when that test runs alone.
+#[derive(Clone, Debug)]
+pub(super) struct Cue {
+    pub test: usize,
+    pub pause: Pause,
+    /// The test whose site the pause waits for.
+    pub awaits: usize,
+}
+
+/// Some tests in one process. They are numbered in the order in which libtest starts them.
+#[derive(Clone, Debug)]
+pub(crate) struct Scene {
+    pub promise: u32,
+    pub host: usize,
+    pub guests: Vec<usize>,
+    /// The first is the one that matters.
+    pub(super) cues: Vec<Cue>,
+}
+
+impl Scene {
+    pub(crate) fn tests(&self) -> Vec<usize> {
+        self.guests
+            .iter()
+            .copied()
+            .chain([self.host])
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect()
+    }
+
+    pub(crate) fn with_only(&self, guest: usize) -> Scene {
+        let cues = self.cues.iter().filter(|cue| [self.host, guest].contains(&cue.test));
+        Scene { guests: vec![guest], cues: cues.cloned().collect(), ..*self }
+    }
+
+    pub(crate) fn pauses(&self) -> Vec<Pause> {
+        let tests = self.tests();
+        let renumber = |site: &mut Site, test| {
+            site.call.actor.origin = tests.partition_point(|&other| other <= test) as u32;
+        };
+        let pause = |cue: &Cue| {
+            let mut pause = cue.pause.clone();
+            if let Place::Site(site) = &mut pause.place {
+                renumber(site, cue.test);
+            }
+            if let Until::Reached(site) = &mut pause.until {
+                renumber(site, cue.awaits);
+            }
+            pause
+        };
+        self.cues.iter().map(pause).collect()
+    }
+}
+
+/// A stretch of a test in which it matters what others do.
+#[derive(Clone, Copy)]
+pub(super) struct Window<'a> {
+    pub promise: u32,
+    pub step: &'a Step,
+    pub side: Side,
+}
+
+impl Window<'_> {
+    fn site(&self) -> Site {
+        self.step.site(self.side)
+    }
+}
+
+/// Holds a task until another has come to `window`, however long that took it alone.
+pub(super) fn wait_for(
+    run: &Run,
+    (step, side): (&Step, Side),
+    other: &Run,
+    window: Window,
+) -> Pause {
+    run.pause(step, side, LONGEST_MILLIS + other.millis(), Until::Reached(window.site()))
+}
+
+pub(super) fn time_for(run: &Run) -> u64 {
+    (SHORTEST_MILLIS + run.millis().next_multiple_of(100)).min(LONGEST_MILLIS)
+}
+
+/// The guests run from start to end inside the host's window.
+pub(super) fn nested((host, part): (usize, &Part), window: Window, guests: &Others) -> Scene {
+    let millis = guests.iter().map(|(_, guest)| time_for(guest.run)).max().unwrap_or(0);
+    let pause = part.run.pause(window.step, window.side, millis, Until::Idle);
+    let mut cues = vec![Cue { test: host, pause, awaits: host }];
+    cues.extend(guests.iter().filter_map(|(test, guest)| {
+        let pause = wait_for(guest.run, (guest.run.steps.first()?, Side::After), part.run, window);
+        Some(Cue { test: *test, pause, awaits: host })
+    }));
+    Scene {
+        promise: window.promise,
+        host,
+        guests: guests.iter().map(|(test, _)| *test).collect(),
+        cues,
+    }
+}
+
+/// The host goes on while the guest is inside a window of its own. Two tests that each put back
+/// what they found do no harm when nested, but do when they cross.
+pub(super) fn crossed(
+    host: (usize, &Part),
+    first: Window,
+    guest: &(usize, Part),
+    second: Window,
+) -> Scene {
+    let mut scene = nested(host, first, &[guest]);
+    scene.promise = first.promise.min(second.promise) * 7 / 8;
+    scene.cues[0].pause = wait_for(host.1.run, (first.step, first.side), guest.1.run, second);
+    scene.cues[0].awaits = guest.0;
+    let pause = guest.1.run.pause(second.step, second.side, time_for(host.1.run), Until::Idle);
+    scene.cues.insert(0, Cue { test: guest.0, pause, awaits: guest.0 });
+    scene
+}

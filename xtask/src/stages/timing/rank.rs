@@ -1,0 +1,169 @@
+//! Which pauses to try on one test, and in which order.
+
+use super::promise::{self, SOON, bonus};
+use super::run::{Run, is_channel};
+use crate::model::{Act, ObjectKind, Pause, Place, Side, Step, Until};
+use std::collections::{HashMap, HashSet};
+
+/// Past the default tolerance, so that whatever counts as an error is in reach of one pause.
+pub(super) const SHORTEST_MILLIS: u64 = 300;
+pub(super) const LONGEST_MILLIS: u64 = 2000;
+/// Crosses a second's boundary wherever it starts.
+pub(super) const OVER_A_SECOND_MILLIS: u64 = 1100;
+/// Each of the pauses at all sites of a task: more than most polls take to look again.
+const EVERY_SITE_MILLIS: u64 = 60;
+/// How many rounds of one loop are tried.
+const REPEATS: u32 = 4;
+
+/// One run to make.
+#[derive(Clone, Debug)]
+pub(super) struct Experiment {
+    pub promise: u32,
+    /// The first is the one that matters; any others set the scene for it.
+    pub pauses: Vec<Pause>,
+}
+
+struct Candidate<'a> {
+    promise: u32,
+    step: &'a Step,
+    side: Side,
+    how: How,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum How {
+    /// Lets the other tasks get as far as they can.
+    Yield,
+    YieldLong,
+    /// Lets this many milliseconds pass.
+    Delay(u64),
+    TakePort,
+}
+
+/// The most promising first.
+pub(super) fn experiments(run: &Run) -> Vec<Experiment> {
+    let mut candidates = Vec::new();
+    for &step in run.steps.iter().filter(|step| can_pause_at(step)) {
+        let mut add = |promise, side, how| candidates.push(Candidate { promise, step, side, how });
+        add(promise::released_port(run, step), Side::Before, How::TakePort);
+        if step.act() == Act::Clock {
+            let expiry = promise::second_clock_read(run, step);
+            add(expiry, Side::Before, How::Delay(OVER_A_SECOND_MILLIS));
+            add(expiry / 3, Side::Before, How::Delay(LONGEST_MILLIS + 100));
+            continue;
+        }
+        add(promise::file_times(run, step), Side::Before, How::Delay(OVER_A_SECOND_MILLIS));
+        // In this run a child may have been done before its parent went on, but not in every run.
+        let mut recent = run.before(step).take(SOON).take_while(|last| last.act() != Act::Reap);
+        let has_just_spawned =
+            step.act() == Act::Spawn || recent.any(|last| last.act() == Act::Spawn);
+        if run.has_company(step) || has_just_spawned {
+            // What it writes to a channel may be the very thing that the others wait for.
+            let is_safe = !has_just_spawned && !is_channel(step) && run.is_waited_for(step);
+            // Whoever launches a program waits for its exec, so little can overtake the child.
+            let is_awaited = run.is_launching(step.task) && !step.is_on(ObjectKind::File);
+            let is_unlikely = is_awaited || promise::is_housekeeping(run, step);
+            let share = if is_safe {
+                6
+            } else if is_unlikely {
+                4
+            } else {
+                1
+            };
+            add(promise::after(run, step) / share, Side::After, How::Yield);
+            add(promise::before(run, step) / share, Side::Before, How::Yield);
+            // A wait that found its answer ready shows no timer.
+            add(bonus(step.act() == Act::Start, 24) / share, Side::After, How::YieldLong);
+        }
+    }
+    let singles = thin_out(run, candidates);
+    let mut all: Vec<Experiment> = singles.iter().map(|single| experiment(run, single)).collect();
+    all.extend(whole_tasks(run, &singles));
+    all.extend(pairs(run, &singles));
+    all.extend(super::company::own_forks(run));
+    all.sort_by_key(|experiment| std::cmp::Reverse(experiment.promise));
+    all
+}
+
+pub(super) fn can_pause_at(step: &Step) -> bool {
+    step.act() != Act::SetEnv && !(step.act() == Act::Exit && step.is_on(ObjectKind::Signal))
+}
+
+/// Long enough for whoever is on a timer to look twice.
+pub(super) fn length(run: &Run, step: &Step) -> u64 {
+    let longest = run.timers_around(step).filter_map(|timer| timer.timer).max().unwrap_or(0);
+    (100 + 2 * longest.div_ceil(10_000) * 10).clamp(SHORTEST_MILLIS, LONGEST_MILLIS)
+}
+
+fn experiment(run: &Run, candidate: &Candidate) -> Experiment {
+    let Candidate { promise, step, side, how } = *candidate;
+    let pause = match how {
+        How::Yield => run.pause(step, side, length(run, step), Until::Idle),
+        How::YieldLong => run.pause(step, side, LONGEST_MILLIS, Until::Idle),
+        How::Delay(millis) => run.pause(step, side, millis, Until::Elapsed),
+        How::TakePort => Pause { take_port: true, ..run.pause(step, side, 1, Until::Elapsed) },
+    };
+    Experiment { promise, pauses: vec![pause] }
+}
+
+/// Sorts, and moves back whatever repeats a better candidate.
+fn thin_out<'a>(run: &Run, mut candidates: Vec<Candidate<'a>>) -> Vec<Candidate<'a>> {
+    let by_promise = |candidate: &Candidate| std::cmp::Reverse(candidate.promise);
+    candidates.retain(|candidate| candidate.promise > 0);
+    candidates.sort_by_key(by_promise);
+    let (mut rounds, mut clocks, mut gaps) = (HashMap::new(), HashMap::new(), HashSet::new());
+    candidates.retain_mut(|candidate| {
+        let Candidate { step, side, how, .. } = *candidate;
+        let round: &mut u32 =
+            rounds.entry((&step.call.actor, step.act(), &step.call.target, side, how)).or_default();
+        *round += 1;
+        if step.act() == Act::Clock && !run.is_in_first_process(step) {
+            // One long pause lies between all the reads before it and all those after it.
+            let count: &mut u32 = clocks.entry((&step.call.target, how)).or_default();
+            *count += 1;
+            candidate.promise /= *count;
+        }
+        // Only code that makes no system call lies between the two ends of a gap.
+        let opens_gap = if side == Side::After { Some(step) } else { run.before(step).next() };
+        let is_new_gap = gaps.insert((opens_gap.map(std::ptr::from_ref), how));
+        candidate.promise =
+            (candidate.promise * 4 / (3 + *round) / if is_new_gap { 1 } else { 2 }).max(1);
+        *round <= REPEATS
+    });
+    candidates.sort_by_key(by_promise);
+    candidates
+}
+
+/// One task slow everywhere finds what needs several windows open, or one that no rule saw.
+fn whole_tasks(run: &Run, singles: &[Candidate]) -> Vec<Experiment> {
+    let mut seen = HashSet::new();
+    let best = singles
+        .iter()
+        .filter(|single| single.how == How::Yield && !run.is_launching(single.step.task));
+    let best = best.filter(|single| seen.insert(&run.recording.tasks[single.step.task].actor));
+    best.map(|single| {
+        let pause = Pause {
+            place: Place::EverySite(run.recording.tasks[single.step.task].actor.clone()),
+            moment: "after each call that changes something".into(),
+            ..run.pause(single.step, Side::After, EVERY_SITE_MILLIS, Until::Idle)
+        };
+        Experiment { promise: single.promise / 3, pauses: vec![pause] }
+    })
+    .collect()
+}
+
+/// One task waits at its site until another is at its own, and then runs on while that one waits.
+fn pairs(run: &Run, singles: &[Candidate]) -> Vec<Experiment> {
+    // Their number grows with the square.
+    const BEST: usize = 6;
+    let best = || singles.iter().filter(|single| single.how == How::Yield).take(BEST);
+    let all = best().flat_map(|first| best().map(move |second| (first, second)));
+    all.filter(|(first, second)| first.step.task != second.step.task)
+        .map(|(first, second)| {
+            let mut pair = experiment(run, second);
+            let until = Until::Reached(second.step.site(second.side));
+            pair.pauses.push(run.pause(first.step, first.side, length(run, first.step), until));
+            Experiment { promise: first.promise.min(second.promise) / 4, ..pair }
+        })
+        .collect()
+}

@@ -1,0 +1,130 @@
+//! A paused run, as the search passes it around.
+
+use super::company::Scene;
+use crate::hunt::CaseId;
+use crate::model::{Act, Hold, Pause, Place, Provocation, Recording, Site, Until};
+
+#[derive(Clone, Debug)]
+pub(super) struct Setup {
+    /// The test whose result counts.
+    pub case: CaseId,
+    /// The first is the one that matters; any others set the scene for it.
+    pub pauses: Vec<Pause>,
+    /// The tests that run in one process, `case` among them. Empty if it runs alone.
+    pub company: Vec<CaseId>,
+    /// The longest that `case` has been held in mid-test, to meet its company.
+    waited_millis: u64,
+}
+
+impl Setup {
+    pub(super) fn alone(case: CaseId, pauses: Vec<Pause>) -> Setup {
+        Setup { case, pauses, company: Vec::new(), waited_millis: 0 }
+    }
+
+    /// `cases` are the tests that the scene's numbers stand for.
+    pub(super) fn of_scene(scene: &Scene, cases: &[CaseId], case: CaseId) -> Setup {
+        let company = scene.tests().into_iter().map(|test| cases[test]).collect();
+        Setup { company, ..Setup::alone(case, scene.pauses()) }
+    }
+
+    /// The same run, for the result of another of its tests.
+    pub(super) fn judging(&self, case: CaseId) -> Setup {
+        Setup { case, ..self.clone() }
+    }
+
+    /// The [`Actor::origin`](crate::model::Actor::origin) of the test's tasks, if it has company.
+    pub(super) fn origin(&self) -> Option<u32> {
+        self.company.iter().position(|&test| test == self.case).map(|place| place as u32 + 1)
+    }
+
+    /// Notes how long the test had to wait in a run, since its control must wait as long.
+    pub(super) fn note_waits(&mut self, run: &Recording) {
+        let is_own = |hold: &&Hold| {
+            let call = &run.steps[hold.step].call;
+            hold.pause > 0 && Some(call.actor.origin) == self.origin() && call.act != Act::Start
+        };
+        let waits = run.holds.iter().filter(is_own).map(|hold| hold.ended - hold.began);
+        self.waited_millis = waits.max().unwrap_or(0).div_ceil(1000);
+    }
+
+    pub(super) fn others(&self) -> impl Iterator<Item = CaseId> {
+        self.company.iter().copied().filter(|&other| other != self.case)
+    }
+
+    pub(super) fn cases(&self) -> impl Iterator<Item = CaseId> {
+        self.others().chain([self.case])
+    }
+
+    pub(super) fn millis(&self) -> u64 {
+        self.pauses[0].millis
+    }
+
+    pub(super) fn with_millis(&self, millis: u64) -> Setup {
+        let mut setup = self.clone();
+        setup.pauses[0].millis = millis;
+        setup
+    }
+
+    /// Whether it holds a task after each of its calls. Such pauses add up, and name no window.
+    pub(super) fn pauses_everywhere(&self) -> bool {
+        self.pauses[0].site().is_none()
+    }
+
+    /// Whether it holds a child before its exec, while that has another thread's descriptors.
+    pub(super) fn catches_a_fork(&self) -> bool {
+        let is_child = |site: &Site| {
+            let last = site.call.actor.branch.rsplit('/').next().unwrap_or_default();
+            site.call.act == Act::Start && last.starts_with("fork")
+        };
+        self.pauses.len() > 2 && self.pauses[0].site().is_some_and(is_child)
+    }
+
+    /// For measuring: a pause that is no longer on a busy machine.
+    pub(super) fn with_exactly(&self, millis: u64) -> Setup {
+        let mut setup = self.with_millis(millis);
+        setup.pauses[0].stretches = false;
+        setup
+    }
+
+    /// About how long its pauses hold the run up. Those that set the scene overlap the first.
+    pub(super) fn delay_millis(&self) -> u64 {
+        let length = |pause: &Pause| match pause.place {
+            Place::EverySite(_) if pause.millis > 0 => {
+                crate::tracer::EVERY_SITE_MILLIS + pause.millis
+            }
+            _ => pause.millis,
+        };
+        self.pauses.iter().map(length).sum()
+    }
+
+    /// The run that must pass. For a test alone that is the same tracing with no delay. For a test
+    /// in company it is the same delay with no company, or the other test would be blamed for it.
+    pub(super) fn control(&self) -> Setup {
+        let Some(origin) = self.origin() else {
+            return Setup {
+                pauses: self.pauses.iter().map(Pause::control).collect(),
+                ..self.clone()
+            };
+        };
+        let own = |pause: &Pause| {
+            let mut pause = pause.clone();
+            let Place::Site(site) = &mut pause.place else { return None };
+            (site.call.actor.origin == origin).then_some(())?;
+            site.call.actor.origin = 1;
+            let has_begun = site.call.act != Act::Start;
+            pause.millis = if has_begun { self.millis().max(self.waited_millis) } else { 0 };
+            pause.until = Until::Elapsed;
+            Some(pause)
+        };
+        Setup::alone(self.case, self.pauses.iter().filter_map(own).collect())
+    }
+
+    pub(super) fn provocations<'a>(&self, name: impl Fn(CaseId) -> &'a str) -> Vec<Provocation> {
+        let beside = self.others().map(|other| Provocation::Beside(name(other).into()));
+        let threads =
+            (!self.company.is_empty()).then_some(Provocation::Threads(self.company.len() as u32));
+        let pauses = self.pauses.iter().map(|pause| Provocation::Pause(pause.clone().into()));
+        let traced = self.pauses.is_empty().then_some(Provocation::Traced);
+        pauses.chain(beside).chain(threads).chain(traced).collect()
+    }
+}

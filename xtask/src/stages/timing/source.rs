@@ -1,0 +1,61 @@
+//! The line of the user's code at which a task was held.
+
+use crate::model::{Excerpt, Frame, Hold};
+use std::collections::HashMap;
+use std::path::Path;
+
+/// Lines shown on each side.
+const CONTEXT: u32 = 2;
+/// Of a script whose line is not known.
+const OPENING_LINES: u32 = 6;
+const LINE_CHARS: usize = 160;
+
+/// Keeps debug information between findings, since reading it is the slow part.
+#[derive(Default)]
+pub(super) struct Sources {
+    loaders: HashMap<String, Option<addr2line::Loader>>,
+}
+
+impl Sources {
+    /// `root` is the project's directory: code outside it belongs to libraries.
+    pub(super) fn of(&mut self, hold: &Hold, root: &Path) -> Option<Excerpt> {
+        let short = |path: &str| {
+            Path::new(path).strip_prefix(root).map_or(path.into(), |p| p.display().to_string())
+        };
+        if let Some(script) = &hold.script {
+            return Some(source(short(&script.name), script.line, &script.text));
+        }
+        let (file, line) = hold.frames.iter().find_map(|frame| self.own_line(frame, root))?;
+        let text = std::fs::read_to_string(root.join(&file)).unwrap_or_default();
+        Some(source(short(&file), Some(line), &text))
+    }
+
+    fn own_line(&mut self, frame: &Frame, root: &Path) -> Option<(String, u32)> {
+        if crate::tracer::names::is_scenery(&frame.file) {
+            return None;
+        }
+        let load = || addr2line::Loader::new(&frame.file).ok();
+        let loader = self.loaders.entry(frame.file.clone()).or_insert_with(load).as_ref()?;
+        let mut inlined = loader.find_frames(frame.address).ok()?;
+        while let Some(frame) = inlined.next().ok()? {
+            let Some((file, line)) = frame.location.and_then(|at| at.file.zip(at.line)) else {
+                continue;
+            };
+            let path = root.join(file);
+            if path.starts_with(root) && !file.contains("/registry/src/") && path.is_file() {
+                return Some((file.into(), line));
+            }
+        }
+        None
+    }
+}
+
+fn source(file: String, line: Option<u32>, text: &str) -> Excerpt {
+    let shown = match line {
+        Some(line) => line.saturating_sub(CONTEXT)..=line.saturating_add(CONTEXT),
+        None => 1..=OPENING_LINES,
+    };
+    let lines = (1..).zip(text.lines()).filter(|(number, _)| shown.contains(number));
+    let excerpt = lines.map(|(number, text)| (number, text.chars().take(LINE_CHARS).collect()));
+    Excerpt { file, line, excerpt: excerpt.collect() }
+}

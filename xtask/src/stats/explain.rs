@@ -1,0 +1,160 @@
+//! Finding which of the things done to a failed run made it fail, if any did.
+
+use super::{Comparison, Doubt, compare, minimise, runs_to_see};
+
+/// How often the suspects get to fail again. A trigger that works one time in three passes this
+/// 96 times in 100.
+const TRIES: u64 = 8;
+
+/// The most runs spent on deciding that a part of the suspects is harmless.
+const MOST_REPEATS: u64 = 24;
+
+#[derive(Debug)]
+pub(crate) struct Explained<T> {
+    pub culprits: Vec<T>,
+    pub comparison: Comparison,
+}
+
+/// The fewest of `suspects` that make the test fail, confirmed against runs with none of them.
+///
+/// `hints` are sets that explained other failures, which are tried before any search.
+pub(crate) fn explain<T: Clone + PartialEq, E>(
+    suspects: &[T],
+    hints: &[Vec<T>],
+    doubt: Doubt,
+    mut fails: impl FnMut(&[T]) -> Result<bool, E>,
+) -> Result<Option<Explained<T>>, E> {
+    let fails = &mut fails;
+    for hint in hints.iter().filter(|hint| hint.iter().all(|one| suspects.contains(one))) {
+        if fails(hint)?
+            && let Some(explained) = narrow(hint, 1, doubt, fails)?
+        {
+            return Ok(Some(explained));
+        }
+    }
+    let Some(tries) = first_failure(suspects, TRIES, fails)? else { return Ok(None) };
+    let repeats = if tries == 1 { 1 } else { MOST_REPEATS.min(3 * tries) };
+    if let Some(explained) = narrow(suspects, repeats, doubt, fails)? {
+        return Ok(Some(explained));
+    }
+    // A failure by chance during the search leads it away from a real trigger.
+    if suspects.len() > 1 && confirm(suspects, doubt, fails)?.confirmed {
+        let twice = |part: &[T]| Ok(fails(part)? && fails(part)?);
+        let smaller = minimise(suspects, twice)?;
+        return narrow(&smaller, 1, doubt, fails);
+    }
+    Ok(None)
+}
+
+fn narrow<T: Clone, E>(
+    suspects: &[T],
+    repeats: u64,
+    doubt: Doubt,
+    fails: &mut impl FnMut(&[T]) -> Result<bool, E>,
+) -> Result<Option<Explained<T>>, E> {
+    let culprits = minimise(suspects, |part| Ok(first_failure(part, repeats, fails)?.is_some()))?;
+    let comparison = confirm(&culprits, doubt, fails)?;
+    // Where the trigger is not sure, a lucky pass keeps an innocent member in the set.
+    let enough = MOST_REPEATS.min(runs_to_see(comparison.with));
+    let unsure = comparison.with.failed < comparison.with.runs;
+    if comparison.confirmed && culprits.len() > 1 && unsure && repeats < enough {
+        return narrow(&culprits, MOST_REPEATS, doubt, fails);
+    }
+    Ok(comparison.confirmed.then_some(Explained { culprits, comparison }))
+}
+
+fn confirm<T, E>(
+    set: &[T],
+    doubt: Doubt,
+    fails: &mut impl FnMut(&[T]) -> Result<bool, E>,
+) -> Result<Comparison, E> {
+    compare(doubt, |triggered| fails(if triggered { set } else { &[] }))
+}
+
+/// Which run, counted from 1, is the first to fail.
+fn first_failure<T, E>(
+    set: &[T],
+    most: u64,
+    fails: &mut impl FnMut(&[T]) -> Result<bool, E>,
+) -> Result<Option<u64>, E> {
+    for run in 1..=most {
+        if fails(set)? {
+            return Ok(Some(run));
+        }
+    }
+    Ok(None)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::conditions::{BUILT_IN, mix};
+
+    /// What a hunt through every mix blames for a test that fails at `rate` under given conditions.
+    ///
+    /// A real hunt gets stricter once it has seen a failure by chance. This one never does, so its
+    /// rate of false blame is an upper bound.
+    fn hunt(
+        mixes: &[Vec<&'static str>],
+        seed: u64,
+        rate: impl Fn(&[&str]) -> f64,
+    ) -> Option<Vec<&'static str>> {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let mut fails = |set: &[&str]| rng.f64() < rate(set);
+        mixes.iter().find_map(|mix| {
+            let suspects = fails(mix).then_some(mix)?;
+            let explained = explain(suspects, &[], Doubt::USUAL, |set| Ok::<_, ()>(fails(set)));
+            Some(explained.unwrap()?.culprits)
+        })
+    }
+
+    fn all_mixes() -> Vec<Vec<&'static str>> {
+        let mixes = mix(BUILT_IN.iter(), 1);
+        [mixes.each, mixes.pairs].concat()
+    }
+
+    #[test]
+    fn a_test_that_fails_one_time_in_twenty_is_blamed_in_under_one_hunt_in_a_thousand() {
+        const HUNTS: u64 = 10_000;
+        let mixes = all_mixes();
+        let blamed = (0..HUNTS).filter(|&seed| hunt(&mixes, seed, |_| 0.05).is_some()).count();
+        println!("blamed in {blamed} of {HUNTS} hunts");
+        assert!(blamed as u64 <= HUNTS / 1000, "blamed in {blamed} of {HUNTS} hunts");
+    }
+
+    #[test]
+    fn a_real_trigger_is_named_alone_even_in_a_test_that_also_fails_by_chance() {
+        let mixes = all_mixes();
+        let rate = |set: &[&str]| if set.contains(&"umask-077") { 1.0 } else { 0.05 };
+        for seed in 0..200 {
+            assert_eq!(hunt(&mixes, seed, rate), Some(vec!["umask-077"]), "seed {seed}");
+        }
+    }
+
+    #[test]
+    fn a_trigger_that_works_half_the_time_is_named_alone() {
+        let mixes = all_mixes();
+        let rate = |set: &[&str]| if set.contains(&"one-cpu") { 0.5 } else { 0.0 };
+        for seed in 0..200 {
+            assert_eq!(hunt(&mixes, seed, rate), Some(vec!["one-cpu"]), "seed {seed}");
+        }
+    }
+
+    #[test]
+    fn two_conditions_that_are_needed_together_are_both_named() {
+        let both = ["tmpdir-long", "zone-east"];
+        let rate = |set: &[&str]| f64::from(both.iter().all(|one| set.contains(one)));
+        assert_eq!(hunt(&all_mixes(), 0, rate), Some(both.to_vec()));
+    }
+
+    #[test]
+    fn a_hint_spares_the_search() {
+        let mut runs = 0;
+        let explained = explain(&[1, 2, 3, 4], &[vec![9], vec![3]], Doubt::USUAL, |set| {
+            runs += 1;
+            Ok::<_, ()>(set.contains(&3))
+        });
+        assert_eq!(explained.unwrap().unwrap().culprits, [3]);
+        assert_eq!(runs, 1 + 7 + 7);
+    }
+}

@@ -1,0 +1,124 @@
+//! Decides when a task is held and when it goes on.
+
+use super::competitor::Competitor;
+use super::starvation::Starvation;
+use crate::model::{Act, Call, Pause, Place, Side, Site, Until};
+use std::net::SocketAddr;
+use std::time::{Duration, Instant, SystemTime};
+use steadfast_sys::trace::Tracee;
+
+/// The most that pausing every site of a task adds up to: no more than the longest single pause.
+pub(crate) const EVERY_SITE_MILLIS: u64 = 2000;
+/// The most that a busy machine adds to a pause.
+const MOST_STRETCH: Duration = Duration::from_secs(1);
+/// Less is the scheduler's usual noise.
+const LEAST_STRETCH: Duration = Duration::from_millis(10);
+
+pub(super) struct Held {
+    pub tracee: Tracee,
+    pub pause: usize,
+    pub deadline: Instant,
+    /// Its place among the recording's holds.
+    pub record: Option<usize>,
+    /// For a pause that stretches: its end on an idle machine, and the counts at its start.
+    stretch: Option<(Instant, Starvation)>,
+}
+
+impl Held {
+    fn is_over(&mut self, tasks: impl Iterator<Item = Tracee>) -> bool {
+        let now = Instant::now();
+        if let Some((unstretched, starvation)) = &self.stretch
+            && self.deadline <= now
+        {
+            let end = *unstretched + starvation.lost(tasks).min(MOST_STRETCH);
+            if end > now + LEAST_STRETCH {
+                self.deadline = end;
+            }
+        }
+        self.deadline <= now
+    }
+}
+
+pub(super) struct Holds<'a> {
+    pauses: &'a [Pause],
+    times_reached: Vec<u64>,
+    /// For each pause, whether the site that it waits for has been reached.
+    awaited: Vec<bool>,
+    pub held: Vec<Held>,
+    competitors: Vec<Competitor>,
+}
+
+impl<'a> Holds<'a> {
+    pub(super) fn new(pauses: &'a [Pause]) -> Holds<'a> {
+        let (times_reached, awaited) = (vec![0; pauses.len()], vec![false; pauses.len()]);
+        Holds { pauses, times_reached, awaited, held: Vec::new(), competitors: Vec::new() }
+    }
+
+    pub(super) fn reached(&self) -> Vec<bool> {
+        self.times_reached.iter().map(|&times| times > 0).collect()
+    }
+
+    /// Tells of a task that has come to a site. Returns the pause that is to hold it, if one is.
+    pub(super) fn arrive(&mut self, side: Side, call: &Call) -> Option<usize> {
+        let is_here = |site: &Site| site.side == side && site.call == *call;
+        let mut holding = None;
+        for (index, pause) in self.pauses.iter().enumerate() {
+            self.awaited[index] |= matches!(&pause.until, Until::Reached(site) if is_here(site));
+            let applies = match &pause.place {
+                Place::Site(site) => is_here(site),
+                Place::EverySite(actor) => {
+                    side == Side::After
+                        && (call.act.changes_something() || call.act == Act::Start)
+                        && actor.covers(&call.actor)
+                        && self.times_reached[index] * pause.millis < EVERY_SITE_MILLIS
+                }
+            };
+            self.times_reached[index] += u64::from(applies);
+            if applies && pause.millis > 0 && !self.awaited[index] {
+                holding.get_or_insert(index);
+            }
+        }
+        holding
+    }
+
+    /// Holds `tracee`, one of `tasks`. `own_port` is an address that its call uses and that the
+    /// test has bound before.
+    pub(super) fn begin(
+        &mut self,
+        (tracee, index): (Tracee, usize),
+        tasks: impl Iterator<Item = Tracee>,
+        own_port: Option<SocketAddr>,
+        record: Option<usize>,
+    ) {
+        let pause = &self.pauses[index];
+        if pause.take_port {
+            self.competitors.extend(own_port.and_then(Competitor::take));
+        }
+        let mut millis = pause.millis;
+        if let Until::WallMillis(wanted) = pause.until {
+            let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().subsec_millis();
+            millis = millis.min(u64::from((wanted % 1000 + 1000 - now) % 1000));
+        }
+        // A day, so that no number in a report can overflow the clock.
+        let deadline = Instant::now() + Duration::from_millis(millis.min(86_400_000));
+        let stretch = (pause.stretches && pause.site().is_some())
+            .then(|| (deadline, Starvation::begin(tasks)));
+        self.held.push(Held { tracee, pause: index, deadline, record, stretch });
+    }
+
+    pub(super) fn ends_when_idle(&self, held: &Held) -> bool {
+        matches!(self.pauses[held.pause].until, Until::Idle | Until::Reached(_))
+    }
+
+    /// A hold whose time is up, or whose awaited site has been reached.
+    pub(super) fn due(&mut self, tasks: impl Iterator<Item = Tracee> + Clone) -> Option<Tracee> {
+        self.held.iter_mut().find_map(|held| {
+            (self.awaited[held.pause] || held.is_over(tasks.clone())).then_some(held.tracee)
+        })
+    }
+
+    pub(super) fn remove(&mut self, tracee: Tracee) -> Option<Held> {
+        let index = self.held.iter().position(|held| held.tracee == tracee)?;
+        Some(self.held.remove(index))
+    }
+}

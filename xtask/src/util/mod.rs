@@ -1,0 +1,4 @@
+//! Plumbing that any folder may use.
+
+pub(crate) mod atomic;
+pub(crate) mod shell;
