@@ -7,6 +7,7 @@ mod provocation;
 mod recording;
 mod report;
 mod run;
+mod uses;
 
 pub(crate) use evidence::{Event, Evidence, Excerpt, Lane, Mark, Nature};
 pub(crate) use pause::{Actor, Call, Pause, Place, Side, Site, Until};
@@ -15,6 +16,7 @@ pub(crate) use provocation::{Family, Interrupt, InterruptSignal, Provocation};
 pub(crate) use recording::{Act, Frame, Hold, Object, ObjectKind, Recording, Script, Step, Task};
 pub(crate) use report::*;
 pub(crate) use run::{Census, Leftover, Outcome, Status, TestIndex, Trace, Trial};
+pub(crate) use uses::Uses;
 
 /// `1 test`, `2 tests`.
 pub(crate) fn count(number: usize, noun: &str) -> String {

@@ -1,6 +1,6 @@
 //! What the tracer saw. Times are microseconds from the start of the run.
 
-use super::{Actor, Call, Side, Site};
+use super::{Actor, Call, Side, Site, Uses};
 use serde::{Deserialize, Serialize};
 
 /// What a system call does, whichever of its variants the C library and the processor use.
@@ -184,4 +184,5 @@ pub(crate) struct Recording {
     /// The first process's pid and `TMPDIR`, which tests share if they run in one process.
     pub pid: u32,
     pub temp_dir: String,
+    pub uses: Uses,
 }
