@@ -133,22 +133,20 @@ impl Args {
 fn keep_company(suite: &mut Suite, report: &Report, chosen: &[Chosen]) {
     let named: Vec<&String> = chosen.iter().flat_map(|(_, finding)| companions(finding)).collect();
     for target in suite.targets.iter_mut() {
-        let crate::frameworks::Protocol::Libtest { all_selected } = &mut target.protocol else {
+        if !target.runs_several_tests() {
             continue;
-        };
+        }
         let ours = report
             .tests
             .iter()
             .filter(|test| test.target == target.name && test.package == target.package);
         let known: std::collections::HashMap<&String, Verdict> =
             ours.map(|test| (&test.name, test.verdict)).collect();
-        let before = target.tests.len();
         target.tests.retain(|test| match known.get(test) {
             _ if named.contains(&test) => true,
             Some(verdict) => *verdict != Verdict::Broken,
             None => report.whole_suite,
         });
-        *all_selected &= target.tests.len() == before;
     }
 }
 

@@ -1,18 +1,14 @@
 //! Runs trials, several at once or alone, until the budget ends or the user interrupts.
 
 mod decoy;
-mod failure;
 mod home;
 pub(crate) mod keeper;
 mod pool;
 mod proxy;
-mod reading;
 mod scratch;
-mod selection;
 mod setup;
 mod slot;
 mod stop;
-mod transcript;
 
 pub(crate) use pool::Lab;
 pub(crate) use scratch::Scratch;

@@ -102,8 +102,7 @@ impl Setup {
                 Effect::GitConfig(..) | Effect::GitIgnore(_) | Effect::GitHook => {}
             }
         }
-        launch.words.push(target.program.clone().into());
-        launch.words.extend(target.args.iter().cloned());
+        launch.words.extend(target.words());
         Ok(job)
     }
 

@@ -1,13 +1,10 @@
 //! One place in which trials run, one after another.
 
-use super::failure::plain_failure;
-use super::reading::{self, End};
-use super::selection::Selection;
 use super::setup::Setup;
 use super::{Shared, Stop};
 use crate::conditions::Effect;
 use crate::exec::keeper::{Job, Keeper, Lost, Ran, Tracing};
-use crate::frameworks::{Protocol, Target};
+use crate::frameworks::{CommandLine, End, Selection, Target, plain_failure};
 use crate::model::{Outcome, Provocation, Status, Trace, Trial};
 use crate::tracer::Plan;
 use anyhow::{Context, anyhow};
@@ -20,9 +17,6 @@ use std::time::Duration;
 /// How much of each end of the output is read: room for a backtrace, and for each test's line.
 const KEEP: usize = 256 * 1024;
 const KEEP_PER_TEST: usize = 1024;
-
-/// One seed in `n` puts the subject last among `n` tests, so this many fail to only 1 time in 10⁸.
-const SEEDS_PER_TEST: u64 = 20;
 
 /// Listing runs no test, so only a binary that ignores the flag takes this long.
 const LISTING_LIMIT: Duration = Duration::from_secs(30);
@@ -56,8 +50,9 @@ impl<'a> Slot<'a> {
             .collect();
         let private_tmpdir = !trial.has(&Provocation::SharedTmpdir);
         let (setup, mut job) = self.prepare(target, &effects, private_tmpdir)?;
-        let libtest = target.protocol != Protocol::ExitStatus;
-        let arguments = if libtest { select(&mut job, &selection) } else { Vec::new() };
+        let line = target.command_line(&selection);
+        select(&mut job, &selection, &line);
+        let arguments = line.arguments;
         (job.limit, job.overtime) = (trial.limit, trial.overtime);
         job.twin = trial.has(&Provocation::Twin);
         job.linger = trial.has(&Provocation::Leftovers).then_some(trial.linger);
@@ -70,12 +65,8 @@ impl<'a> Slot<'a> {
         }
 
         let ran = self.execute(&job, !trial.has(&Provocation::NoSubreaper))?;
-        let read = |end: End, output: &str| match libtest {
-            true => reading::of_libtest(&end, output, &selection),
-            false => reading::of_command(&end, output),
-        };
         let Some(ran) = ran else {
-            let lost = reading::of_command(&End::KilledKeeper, "");
+            let lost = End::KilledKeeper.outcome("");
             return Ok(Outcome { arguments, cut_short: true, ..lost });
         };
         let (traced_status, trace) = job.tracing.as_ref().and_then(Tracing::result).unzip();
@@ -92,7 +83,7 @@ impl<'a> Slot<'a> {
                 (None, Some(status)) => End::Exited(status),
                 (None, None) => End::KilledKeeper,
             };
-            read(end, output)
+            target.read(&selection, &end, output)
         });
         let mut outcome = copies.max_by_key(Outcome::failed).unwrap_or_default();
         let output = ran.copies.first().map_or("", |(_, output)| output);
@@ -135,29 +126,31 @@ impl<'a> Slot<'a> {
         Ok(copy.filter(|(status, _)| *status == Some(0)).map(|(_, output)| output))
     }
 
-    /// A seed with which the subject runs last. libtest has no flag that lists in shuffled order,
-    /// but with `--bench` it goes through the tests in that order and runs none of them.
+    /// A seed with which the subject runs last.
     fn seed_for(&mut self, target: &Target, selection: &Selection) -> Result<Option<u64>, Stop> {
         let key = format!("{:?} {} {:?}", target.program, selection.subject, selection.tests);
         if let Some(&seed) = self.shared.seeds().get(&key) {
             return Ok(seed);
         }
-        let mut found = None;
-        for seed in 0..SEEDS_PER_TEST * selection.tests.len() as u64 {
-            let mut shuffled = selection.clone();
-            shuffled.shuffle = Some(seed);
-            let (_setup, mut job) = self.prepare(target, &[], true)?;
-            job.launch.words.push("--bench".into());
-            select(&mut job, &shuffled);
-            let Some(output) = self.output_of(job)? else { break };
-            let order = super::transcript::read(&output, |test| selection.has(test)).order;
-            if order.last().is_none_or(|&last| last == selection.subject) {
-                found = (!order.is_empty()).then_some(seed);
-                break;
-            }
-        }
+        let mut stop = None;
+        let found = target.seed_for_last(selection, &mut |line| {
+            let output = self.probe(target, selection, line);
+            output.map_err(|reason| stop = Some(reason)).ok().flatten()
+        });
+        stop.map_or(Ok(()), Err)?;
         self.shared.seeds().insert(key, found);
         Ok(found)
+    }
+
+    fn probe(
+        &mut self,
+        target: &Target,
+        selection: &Selection,
+        line: &CommandLine,
+    ) -> Result<Option<String>, Stop> {
+        let (_setup, mut job) = self.prepare(target, &[], true)?;
+        select(&mut job, selection, line);
+        self.output_of(job)
     }
 
     fn prepare(
@@ -195,16 +188,11 @@ impl<'a> Slot<'a> {
 
 const SCRATCH: &str = "cannot write in the scratch folder; make room there, or set TMPDIR";
 
-/// Adds the selection to the job's arguments, and returns those.
-fn select(job: &mut Job, selection: &Selection) -> Vec<String> {
-    let arguments = selection.arguments();
-    job.launch.words.extend(arguments.iter().map(Into::into));
+/// Adds the command line of `selection` to the job.
+fn select(job: &mut Job, selection: &Selection, line: &CommandLine) {
+    job.launch.words.extend(line.arguments.iter().map(Into::into));
+    line.env.iter().for_each(|(name, value)| job.launch.set(name, value));
     job.keep += KEEP_PER_TEST * selection.tests.len();
-    if selection.shuffle.is_some() {
-        // On stable Rust, libtest shuffles only where it finds this at run time.
-        job.launch.set("RUSTC_BOOTSTRAP", "1");
-    }
-    arguments
 }
 
 fn plan(trial: &Trial) -> Option<Plan> {

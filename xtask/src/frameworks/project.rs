@@ -1,11 +1,10 @@
 //! Where the tests are, before anything is built.
 
-use super::{CargoFlags, Protocol, Suite, Target, archive, cargo};
-use crate::conditions::{BUILT_IN, program_in};
+use super::{CargoFlags, FRAMEWORKS, Suite, cargo};
+use crate::conditions::BUILT_IN;
 use crate::config::Settings;
-use crate::model::{Source, TargetKind};
-use crate::util::shell;
-use anyhow::{Context, Result, bail};
+use crate::model::Source;
+use anyhow::{Context, Result};
 use cargo_metadata::Metadata;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -74,46 +73,33 @@ impl Project {
 
     /// Builds it. The targets' tests are not listed yet.
     pub(crate) fn build(&self, scratch: &Path) -> Result<Suite> {
-        match self {
-            Project::Cargo { flags, metadata } => cargo::build(flags, metadata, scratch),
-            Project::Archive { file, workspace } => archive::suite(file, workspace, scratch),
-            Project::Command { directory, words } => {
-                let root = self.root().to_owned();
-                // Not every project has a folder that its version control ignores.
-                let output_dir = match root.join("target/CACHEDIR.TAG").exists() {
-                    true => root.join("target/steadfast"),
-                    false => own_temp_dir()?,
-                };
-                Ok(Suite {
-                    source: Source::Command {
-                        directory: directory.clone(),
-                        command: words.clone(),
-                    },
-                    root,
-                    output_dir,
-                    targets: vec![command(directory, words)?],
-                    whole: false,
-                    not_tried: Vec::new(),
-                })
-            }
+        let mut suite = self.empty_suite()?;
+        for framework in FRAMEWORKS {
+            framework.build(self, scratch, &mut suite)?;
         }
+        Ok(suite)
     }
-}
 
-fn command(directory: &Path, words: &[String]) -> Result<Target> {
-    let Some((program, arguments)) = words.split_first() else { bail!("the command is empty") };
-    Ok(Target {
-        package: String::new(),
-        kind: TargetKind::Command,
-        name: program.rsplit('/').next().unwrap_or(program).to_owned(),
-        source_file: PathBuf::new(),
-        program: program_in(directory, program),
-        args: arguments.iter().map(Into::into).collect(),
-        directory: directory.to_owned(),
-        env: Vec::new(),
-        tests: vec![shell::words(words)],
-        protocol: Protocol::ExitStatus,
-    })
+    fn empty_suite(&self) -> Result<Suite> {
+        let root = self.root().to_owned();
+        let cargo = |build_flags| Source::Cargo { workspace: root.clone(), build_flags };
+        let in_target = root.join("target/steadfast");
+        let (source, output_dir) = match self {
+            Project::Cargo { flags, metadata } => {
+                (cargo(flags.build_flags(metadata)), flags.target_dir(metadata).join("steadfast"))
+            }
+            Project::Archive { .. } => (cargo(vec!["--workspace".to_owned()]), in_target),
+            Project::Command { directory, words } => {
+                let source =
+                    Source::Command { directory: directory.clone(), command: words.clone() };
+                // Not every project has a folder that its version control ignores.
+                let is_ignored = root.join("target/CACHEDIR.TAG").exists();
+                (source, if is_ignored { in_target } else { own_temp_dir()? })
+            }
+        };
+        let (targets, not_tried) = (Vec::new(), Vec::new());
+        Ok(Suite { source, root, output_dir, targets, whole: false, not_tried })
+    }
 }
 
 /// A folder for reports that is this user's own: a replay runs the command that a report holds.
@@ -137,8 +123,17 @@ fn workspace_around(start: &Path) -> Option<&Path> {
 
 /// The commit that is checked out at `root`.
 pub(crate) fn git_commit(root: &Path) -> Option<String> {
+    let name = git(root, &["rev-parse", "--verify", "HEAD"])?;
+    Some(String::from_utf8(name).ok()?.trim().to_owned())
+}
+
+/// What git prints in `folder`, if it succeeds.
+pub(super) fn git(folder: &Path, arguments: &[&str]) -> Option<Vec<u8>> {
     let mut git = Command::new("git");
-    git.args(["rev-parse", "--verify", "HEAD"]).current_dir(root).env_remove("GIT_DIR");
-    let done = git.stdin(Stdio::null()).output().ok().filter(|done| done.status.success())?;
-    Some(String::from_utf8(done.stdout).ok()?.trim().to_owned())
+    // A hook's variables describe the repository from another directory.
+    for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
+        git.env_remove(name);
+    }
+    git.arg("--no-optional-locks").args(arguments).current_dir(folder).stdin(Stdio::null());
+    git.output().ok().filter(|done| done.status.success()).map(|done| done.stdout)
 }

@@ -1,8 +1,7 @@
 //! The tests that a hunt works on.
 
-use crate::model::{NotTried, Source, TargetKind, TestIndex};
-use sha2::{Digest, Sha256};
-use std::ffi::OsString;
+use super::Target;
+use crate::model::{NotTried, Source, TestIndex};
 use std::path::PathBuf;
 
 #[derive(Clone, Debug)]
@@ -18,37 +17,6 @@ pub(crate) struct Suite {
     pub not_tried: Vec<NotTried>,
 }
 
-/// One test binary, or one command.
-#[derive(Clone, Debug)]
-pub(crate) struct Target {
-    pub package: String,
-    pub kind: TargetKind,
-    pub name: String,
-    /// The crate's root file; empty where that is not known.
-    pub source_file: PathBuf,
-    pub program: PathBuf,
-    /// What every run of it starts with.
-    pub args: Vec<OsString>,
-    /// The package's directory, where `cargo test` runs it.
-    pub directory: PathBuf,
-    /// What cargo adds to the environment.
-    pub env: Vec<(OsString, OsString)>,
-    /// The selected tests, sorted. Filled in by `list`.
-    pub tests: Vec<String>,
-    pub protocol: Protocol,
-}
-
-/// How much of libtest's command line a target speaks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Protocol {
-    /// None: it is one test, and its exit status is the result.
-    ExitStatus,
-    Libtest {
-        /// Whether a run with no filter runs exactly the selected tests.
-        all_selected: bool,
-    },
-}
-
 impl Suite {
     pub(crate) fn places(&self) -> impl Iterator<Item = TestIndex> {
         let targets = self.targets.iter().enumerate();
@@ -56,16 +24,17 @@ impl Suite {
     }
 }
 
-impl Target {
-    /// A number that depends on nothing but the names of this target and of `test`, and on `cause`.
-    /// Stored ids and shards are made from it, so it must never change.
-    pub(crate) fn digest(&self, test: &str, cause: &str) -> u64 {
-        let key = [&self.package, &self.kind.to_string(), &self.name, test, cause].join("\0");
-        Sha256::digest(key).iter().take(8).fold(0, |sum, &byte| sum << 8 | u64::from(byte))
-    }
-
-    /// 40 bits: among 10,000 findings, two share an id once in 20,000 suites.
-    pub(crate) fn id(&self, test: &str, cause: &str) -> String {
-        format!("{:010x}", self.digest(test, cause) >> 24)
+#[cfg(test)]
+impl Suite {
+    /// A suite that exists nowhere, for tests that start no process.
+    pub(crate) fn simulated(targets: Vec<Target>) -> Suite {
+        Suite {
+            source: Source::Cargo { workspace: PathBuf::new(), build_flags: Vec::new() },
+            root: PathBuf::new(),
+            output_dir: PathBuf::new(),
+            targets,
+            whole: true,
+            not_tried: Vec::new(),
+        }
     }
 }

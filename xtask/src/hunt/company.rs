@@ -3,7 +3,6 @@
 use super::shuffles::Shuffles;
 use super::{CaseId, Draft, Hunt};
 use crate::exec::Stop;
-use crate::frameworks::Protocol;
 use crate::model::Provocation::{self, After, Beside, Shuffle, Threads, Twin, WholeBinary};
 use crate::model::{Family, Kind, NotTried, Outcome, Severity, Stage, Status, Trial};
 use std::cell::RefCell;
@@ -51,15 +50,12 @@ impl Hunt {
         let lead = group.iter().copied().find(|&case| self.test(case).needs.is_empty())?;
         let (target, binary) = (self.target(lead), &self.binaries[self.place(lead).0]);
         let several = target.tests.len() > binary.disruptive.len() + 1;
-        (target.protocol != Protocol::ExitStatus && several).then_some(lead)
+        (target.runs_several_tests() && several).then_some(lead)
     }
 
     /// Whether the project runs this test's binary on one thread, so that its tests never overlap.
     pub(crate) fn is_single_threaded(&self, case: CaseId) -> bool {
-        const THREADS: &str = "RUST_TEST_THREADS";
-        let given = self.target(case).env.iter().find(|(name, _)| name == THREADS);
-        given.map(|(_, value)| value.clone()).or_else(|| std::env::var_os(THREADS))
-            == Some("1".into())
+        self.target(case).is_single_threaded()
     }
 
     /// Whether a test of the target at `target` hangs or ends its process, and so is bad company.

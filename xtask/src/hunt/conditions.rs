@@ -3,7 +3,6 @@
 use super::{CaseId, Draft, Hunt};
 use crate::conditions::mix;
 use crate::exec::Stop;
-use crate::frameworks::Protocol;
 use crate::model::{Kind, Outcome, Provocation, Stage, Status, Trial};
 use std::time::Duration;
 
@@ -77,7 +76,7 @@ impl Hunt {
     }
 
     fn can_share(&self, case: CaseId, quick: Duration) -> bool {
-        self.target(case).protocol != Protocol::ExitStatus
+        self.target(case).runs_several_tests()
             && self.baseline(case).is_some_and(|baseline| baseline < quick)
             && self.test(case).needs.is_empty()
             && self.test(case).findings.is_empty()

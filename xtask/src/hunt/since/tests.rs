@@ -1,7 +1,6 @@
 //! Real repositories, with the suite that a build of them would give.
 
-use crate::frameworks::{Protocol, Suite, Target};
-use crate::model::{Source, TargetKind};
+use crate::frameworks::{Suite, Target};
 use steadfast_fixtures::{Repo, Sandbox};
 
 const CORE: &str = "mod parse;
@@ -65,30 +64,15 @@ fn workspace() -> Repo {
 
 fn tiers(repo: &Repo, revision: &str) -> anyhow::Result<Vec<String>> {
     let root = repo.path().join("rust");
-    let target = |package: &str| Target {
-        package: package.into(),
-        kind: TargetKind::Lib,
-        name: package.into(),
-        source_file: root.join(package).join("src/lib.rs"),
-        program: "".into(),
-        args: Vec::new(),
-        directory: root.join(package),
-        env: Vec::new(),
-        tests: if package == "core" {
-            CORE_TESTS.map(String::from).into()
-        } else {
-            vec![package.into()]
-        },
-        protocol: Protocol::Libtest { all_selected: true },
+    let target = |package: &str| {
+        let tests = if package == "core" { &CORE_TESTS[..] } else { &[package] };
+        let mut target = Target::simulated(package, tests);
+        target.source_file = root.join(package).join("src/lib.rs");
+        target.directory = root.join(package);
+        target
     };
-    let suite = Suite {
-        source: Source::Cargo { workspace: root.clone(), build_flags: Vec::new() },
-        output_dir: root.join("target"),
-        targets: ["app", "core", "top"].map(target).into(),
-        whole: true,
-        not_tried: Vec::new(),
-        root: root.clone(),
-    };
+    let targets = ["app", "core", "top"].map(target).into();
+    let suite = Suite { root: root.clone(), ..Suite::simulated(targets) };
     let names = |tier: Vec<(usize, usize)>| {
         let names = tier.into_iter().map(|(at, test)| suite.targets[at].tests[test].as_str());
         names.collect::<Vec<_>>().join(" ")

@@ -3,8 +3,8 @@
 //! They come from the manifest, build scripts, cargo's config and the toolchain, and grow with each
 //! release. So cargo itself is asked to run the binaries, through a runner that only takes notes.
 
-use super::Target;
-use super::cargo::cargo;
+use super::cargo;
+use crate::frameworks::Target;
 use anyhow::{Context, Result};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;

@@ -1,7 +1,8 @@
 //! Test binaries out of a cargo-nextest archive, on a machine with no cargo and no compiler.
 
-use super::{Protocol, Suite, Target};
-use crate::model::{Source, TargetKind};
+use crate::frameworks::libtest::LIBTEST;
+use crate::frameworks::{Suite, Target};
+use crate::model::TargetKind;
 use anyhow::{Context, Result, bail};
 use cargo_metadata::{Metadata, Package};
 use ruzstd::decoding::StreamingDecoder;
@@ -65,18 +66,13 @@ struct Unpacked<'a> {
     workspace: &'a Path,
 }
 
-/// Unpacks `archive` below `scratch`. `workspace` is a checkout of what it was built from.
-pub(super) fn suite(archive: &Path, workspace: &Path, scratch: &Path) -> Result<Suite> {
-    let (targets, whole) = unpack(archive, workspace, &scratch.join("archive"))?;
-    let build_flags = vec!["--workspace".to_owned()];
-    Ok(Suite {
-        source: Source::Cargo { workspace: workspace.to_owned(), build_flags },
-        root: workspace.to_owned(),
-        output_dir: workspace.join("target/steadfast"),
-        targets,
-        whole,
-        not_tried: Vec::new(),
-    })
+/// Unpacks `archive` below `scratch`, and adds its binaries to `suite`, whose root is a checkout of
+/// what they were built from.
+pub(in crate::frameworks) fn add(archive: &Path, scratch: &Path, suite: &mut Suite) -> Result<()> {
+    let (targets, whole) = unpack(archive, &suite.root, &scratch.join("archive"))?;
+    suite.targets.extend(targets);
+    suite.whole = whole;
+    Ok(())
 }
 
 /// Whether `targets` has every target of the workspace that is tested and needs no feature.
@@ -154,17 +150,17 @@ impl Unpacked<'_> {
             .with_context(|| format!("the archive lacks the binary of `{name}`; make it again"))?;
         Ok(Target {
             package: package.name.to_string(),
-            kind,
-            name: name.clone(),
             source_file: source
                 .map(|it| self.in_checkout(it.src_path.as_ref()))
                 .unwrap_or_default(),
             program,
-            args: Vec::new(),
             directory: manifest.parent().unwrap_or(self.workspace).to_owned(),
             env: self.env(package, kind, &manifest)?,
-            tests: Vec::new(),
-            protocol: Protocol::Libtest { all_selected: true },
+            package_binaries: self
+                .programs(&binary.package_id)
+                .map(|it| self.target_dir.join(&it.path))
+                .collect(),
+            ..Target::new(&LIBTEST, kind, name)
         })
     }
 

@@ -1,6 +1,7 @@
 //! The message and the line in what a failed test printed.
 
 use crate::model::{Failure, Location};
+use crate::util::secrets::mask_whole;
 
 /// How much of each end of the output a report keeps.
 const KEPT: usize = 8 * 1024;
@@ -14,7 +15,8 @@ const ECHOES: [&str; 3] = ["a scoped thread panicked", "Any { .. }", "PoisonErro
 
 /// The failure that `output` shows; `ending` says how the run ended, for when it shows none.
 pub(super) fn read(output: &str, ending: &str) -> Failure {
-    let plain = anstream::adapter::strip_str(output).to_string();
+    // A secret is recognised best while it is whole.
+    let plain = anstream::adapter::strip_str(&mask_whole(output)).to_string();
     let panics: Vec<_> = plain.split(" panicked at ").skip(1).filter_map(panic).collect();
     let own = panics.iter().rfind(|(message, _)| !ECHOES.iter().any(|echo| message.contains(echo)));
     let stated = || {
@@ -30,7 +32,8 @@ pub(super) fn read(output: &str, ending: &str) -> Failure {
 }
 
 /// A failure that the hunt saw for itself.
-pub(super) fn plain_failure(message: &str, output: &str) -> Failure {
+pub(crate) fn plain_failure(message: &str, output: &str) -> Failure {
+    let (message, output) = (&mask_whole(message), &mask_whole(output));
     let message = message[..boundary(message, MESSAGE_BYTES)].to_owned();
     if output.len() <= 2 * KEPT {
         return Failure { message, location: None, output: output.to_owned() };

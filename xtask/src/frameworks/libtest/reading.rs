@@ -1,29 +1,11 @@
 //! How each test of a run fared, from the run's status and output.
 
-use super::failure::{self, plain_failure};
-use super::selection::Selection;
 use super::transcript::{self, Said, Transcript};
+use crate::frameworks::{End, Selection, failure};
 use crate::model::{Outcome, Status};
 use std::os::unix::process::ExitStatusExt;
-use std::process::ExitStatus;
-use steadfast_sys::signal;
 
-/// How a process ended.
-pub(super) enum End<'a> {
-    Exited(ExitStatus),
-    /// What to say about a run that had to be ended, and the picture of its processes.
-    Hung(&'a str, &'a str),
-    KilledKeeper,
-}
-
-/// Reads the run of a program whose exit status is all there is.
-pub(super) fn of_command(end: &End, output: &str) -> Outcome {
-    let status =
-        if end.is_success() { Status::Passed } else { Status::Failed(end.failure(output)) };
-    Outcome { status, ..Outcome::default() }
-}
-
-pub(super) fn of_libtest(end: &End, output: &str, selection: &Selection) -> Outcome {
+pub(super) fn outcome(selection: &Selection, end: &End, output: &str) -> Outcome {
     let plain = match output.contains('\x1b') {
         true => anstream::adapter::strip_str(output).to_string().into(),
         false => std::borrow::Cow::from(output),
@@ -33,7 +15,7 @@ pub(super) fn of_libtest(end: &End, output: &str, selection: &Selection) -> Outc
     if !found.began {
         // A harness that lists as libtest does and prints otherwise, or one that refuses the flags.
         let plain_run = alone && selection.shuffle.is_none();
-        return if plain_run { of_command(end, output) } else { Outcome::default() };
+        return if plain_run { end.outcome(output) } else { Outcome::default() };
     }
 
     let closed = found.closed.as_ref().filter(|failed| match end {
@@ -71,31 +53,4 @@ fn to_blame<'a>(found: &Transcript, selection: &Selection<'a>) -> &'a str {
     let in_progress = tests().find(|test| found.said.get(test) == Some(&Said::Started));
     let unfinished = || tests().find(|test| !found.order.contains(test));
     in_progress.or_else(unfinished).unwrap_or(selection.subject)
-}
-
-impl End<'_> {
-    fn is_success(&self) -> bool {
-        matches!(self, End::Exited(status) if status.success())
-    }
-
-    fn failure(&self, output: &str) -> crate::model::Failure {
-        match *self {
-            End::Hung(message, picture) => {
-                plain_failure(message, &format!("{output}\n{picture}\n"))
-            }
-            End::KilledKeeper => {
-                plain_failure("it killed or stopped its parent, or the parent of an orphan", output)
-            }
-            End::Exited(status) => match (status.code(), status.signal()) {
-                (Some(0), _) => plain_failure("it exited with status 0 in mid-test", output),
-                (Some(code), _) => failure::read(output, &format!("it exited with status {code}")),
-                (_, number) => {
-                    let number = number.unwrap_or_default();
-                    let name =
-                        signal::name(number).map_or(format!("signal {number}"), String::from);
-                    failure::read(output, &format!("it was killed by {name}"))
-                }
-            },
-        }
-    }
 }

@@ -1,0 +1,125 @@
+//! One program that holds tests, and all that the rest of the hunter can ask about it.
+
+use super::{CommandLine, End, Framework, Probe, Selection};
+use crate::model::{Outcome, TargetKind};
+use sha2::{Digest, Sha256};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+/// One test binary, or one command.
+#[derive(Clone, Debug)]
+pub(crate) struct Target {
+    pub package: String,
+    pub kind: TargetKind,
+    pub name: String,
+    /// The crate's root file; empty where that is not known.
+    pub source_file: PathBuf,
+    /// The `runner` of cargo's config, with its arguments; empty where there is none.
+    pub runner: Vec<OsString>,
+    pub program: PathBuf,
+    /// The arguments that every run of it starts with.
+    pub args: Vec<OsString>,
+    /// The package's directory, where `cargo test` runs it.
+    pub directory: PathBuf,
+    /// What cargo adds to the environment.
+    pub env: Vec<(OsString, OsString)>,
+    /// The selected tests, sorted. Filled in by `Filter::list`; tests may be removed after that.
+    pub tests: Vec<String>,
+    /// Every test that it runs when it is given no filter, sorted.
+    pub(super) unfiltered: Vec<String>,
+    /// The binaries of its package that were built with it, which its tests may start.
+    pub(super) package_binaries: Vec<PathBuf>,
+    pub(super) framework: &'static dyn Framework,
+}
+
+impl Target {
+    /// A target of which nothing else is known yet.
+    pub(super) fn new(framework: &'static dyn Framework, kind: TargetKind, name: &str) -> Target {
+        Target {
+            package: String::new(),
+            kind,
+            name: name.to_owned(),
+            source_file: PathBuf::new(),
+            runner: Vec::new(),
+            program: PathBuf::new(),
+            args: Vec::new(),
+            directory: PathBuf::new(),
+            env: Vec::new(),
+            tests: Vec::new(),
+            unfiltered: Vec::new(),
+            package_binaries: Vec::new(),
+            framework,
+        }
+    }
+
+    /// Whether one process can run several of its tests, and report on each.
+    pub(crate) fn runs_several_tests(&self) -> bool {
+        self.framework.runs_several_tests()
+    }
+
+    /// Whether the project runs it on one thread, so that its tests never overlap.
+    pub(crate) fn is_single_threaded(&self) -> bool {
+        self.framework.is_single_threaded(self)
+    }
+
+    /// The files that a rebuild would replace: its own program, then its package's binaries.
+    pub(crate) fn programs(&self) -> impl Iterator<Item = &Path> {
+        [&self.program].into_iter().chain(&self.package_binaries).map(PathBuf::as_path)
+    }
+
+    /// The words that every run starts with: the runner's, the program, and its arguments.
+    pub(crate) fn words(&self) -> impl Iterator<Item = OsString> {
+        let program = self.program.clone().into();
+        self.runner.iter().cloned().chain([program]).chain(self.args.iter().cloned())
+    }
+
+    /// What a run of the selected tests adds to [`Target::words`] and to the environment.
+    pub(crate) fn command_line(&self, selection: &Selection) -> CommandLine {
+        self.framework.command_line(self, selection)
+    }
+
+    /// How each selected test fared in a run that printed `output`.
+    pub(crate) fn read(&self, selection: &Selection, end: &End, output: &str) -> Outcome {
+        self.framework.read(selection, end, output)
+    }
+
+    /// A shuffle seed with which the subject runs last, if there is one.
+    pub(crate) fn seed_for_last(&self, selection: &Selection, probe: Probe) -> Option<u64> {
+        self.framework.seed_for_last(self, selection, probe)
+    }
+
+    /// The value that a run finds in a variable, unless a condition changes it.
+    pub(super) fn variable(&self, name: &str) -> Option<OsString> {
+        let given = self.env.iter().rfind(|(given, _)| given == name);
+        given.map(|(_, value)| value.clone()).or_else(|| std::env::var_os(name))
+    }
+
+    /// A number that depends on nothing but the names of this target and of `test`, and on `cause`.
+    /// Stored ids and shards are made from it, so it must never change.
+    pub(crate) fn digest(&self, test: &str, cause: &str) -> u64 {
+        let key = [&self.package, &self.kind.to_string(), &self.name, test, cause].join("\0");
+        Sha256::digest(key).iter().take(8).fold(0, |sum, &byte| sum << 8 | u64::from(byte))
+    }
+
+    /// 40 bits: among 10,000 findings, two share an id once in 20,000 suites.
+    pub(crate) fn id(&self, test: &str, cause: &str) -> String {
+        format!("{:010x}", self.digest(test, cause) >> 24)
+    }
+}
+
+#[cfg(test)]
+impl Target {
+    /// A libtest binary that exists nowhere, for tests that start no process.
+    pub(crate) fn simulated(name: &str, tests: impl IntoIterator<Item: AsRef<str>>) -> Target {
+        let mut tests: Vec<String> = tests.into_iter().map(|it| it.as_ref().to_owned()).collect();
+        tests.sort();
+        Target {
+            package: name.to_owned(),
+            // Whatever the machine that runs the unit tests has set.
+            env: vec![("RUST_TEST_THREADS".into(), "2".into())],
+            unfiltered: tests.clone(),
+            tests,
+            ..Target::new(&super::libtest::LIBTEST, TargetKind::Test, name)
+        }
+    }
+}
