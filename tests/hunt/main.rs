@@ -1,5 +1,6 @@
 //! flake-hunt, end to end, on planted faults.
 
+mod as_cargo;
 mod causes;
 mod command_line;
 mod company;

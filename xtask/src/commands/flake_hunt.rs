@@ -86,6 +86,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 
     let start = Instant::now();
     let path = args.report.clone().unwrap_or_else(|| suite.output_dir.join("report.json"));
+    suite.outputs = args.outputs.files().chain([&path]).cloned().collect();
     let earlier = (args.resume && path.exists()).then(|| Report::load(&path)).transpose()?;
     let options = args.options(&settings, earlier.as_ref());
     if matches!(&suite.source, Source::Command { .. }) && suite.targets[0].name == "cargo" {

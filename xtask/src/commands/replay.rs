@@ -100,8 +100,10 @@ impl Args {
     /// The project that is here, if it has the package, since a report often comes from another
     /// machine or another checkout. Otherwise the one that was hunted.
     fn project(&self, report: &Report, chosen: &[Chosen]) -> Result<Project> {
-        let (workspace, build_flags) = match &report.source {
-            Source::Cargo { workspace, build_flags } => (workspace, build_flags),
+        let (workspace, build_flags, started_in) = match &report.source {
+            Source::Cargo { workspace, build_flags, started_in } => {
+                (workspace, build_flags, started_in)
+            }
             Source::Command { directory, command } => {
                 let here = std::env::current_dir()?;
                 let directory = if directory.is_dir() { directory.clone() } else { here };
@@ -110,7 +112,7 @@ impl Args {
         };
         let targets: Vec<_> =
             chosen.iter().map(|(test, _)| (test.target_kind, &*test.target)).collect();
-        let mut flags = CargoFlags::again(build_flags, &targets);
+        let mut flags = CargoFlags::again(build_flags, started_in, &targets);
         (flags.manifest_path, flags.archive) = (self.manifest_path.clone(), self.archive.clone());
         let package = &chosen[0].0.package;
         match Project::cargo(&flags) {

@@ -34,7 +34,24 @@ impl<'a> Slot<'a> {
     }
 
     pub(super) fn run(&mut self, target: &Target, trial: &Trial) -> Result<Outcome, Stop> {
-        let mut selection = Selection::of(trial, target);
+        let menu = &self.shared.menu;
+        let stack =
+            menu.among(&trial.provocations).flat_map(|one| one.effects).find_map(|effect| {
+                match effect {
+                    Effect::StackKib(most) => Some(most * 1024),
+                    _ => None,
+                }
+            });
+        let selection = Selection::of(trial, target);
+        target.run_in_parts(selection, stack, |part| self.run_part(target, trial, part))
+    }
+
+    fn run_part(
+        &mut self,
+        target: &Target,
+        trial: &Trial,
+        mut selection: Selection,
+    ) -> Result<Outcome, Stop> {
         if selection.needs_seed {
             let Some(seed) = self.seed_for(target, &selection)? else {
                 return Ok(Outcome::default());
@@ -192,7 +209,7 @@ const SCRATCH: &str = "cannot write in the scratch folder; make room there, or s
 fn select(job: &mut Job, selection: &Selection, line: &CommandLine) {
     job.launch.words.extend(line.arguments.iter().map(Into::into));
     line.env.iter().for_each(|(name, value)| job.launch.set(name, value));
-    job.keep += KEEP_PER_TEST * selection.tests.len();
+    job.keep += selection.tests.iter().map(|test| KEEP_PER_TEST + test.len()).sum::<usize>();
 }
 
 fn plan(trial: &Trial) -> Option<Plan> {

@@ -1,9 +1,11 @@
 //! A shell line that applies conditions without flake-hunt.
 
+use super::cargo::{MANIFEST_FLAG, variable};
 use crate::conditions::{Effect, Stdin, Tmpdir};
 use crate::frameworks::Target;
 use crate::model::Source;
 use crate::util::shell::{word, words};
+use std::path::{Path, PathBuf};
 use steadfast_sys::signal;
 
 /// The line that runs `target` with `arguments` under `effects`, if a shell can do all of them.
@@ -22,25 +24,50 @@ pub(crate) fn by_hand<'a>(
     }
     let (directory, command) = match source {
         Source::Command { directory, command } => {
-            (directory, words(line.wrapper.iter().chain(command)))
+            (directory.clone(), words(line.wrapper.iter().chain(command)))
         }
-        Source::Cargo { workspace, build_flags } => {
-            let mut cargo = vec!["cargo".to_owned(), "test".to_owned()];
-            cargo.extend(build_flags.iter().cloned());
-            cargo.push(target.kind.flag(&target.name));
-            // Cargo itself cannot run with SIGCHLD ignored, so only the test binary is wrapped.
-            if !line.wrapper.is_empty() {
-                let runner = format!(r#"target."cfg(all())".runner={:?}"#, line.wrapper);
-                cargo.extend(["--config".to_owned(), runner]);
-            }
-            cargo.push("--".to_owned());
-            (workspace, words(cargo.iter().chain(arguments)))
+        Source::Cargo { workspace, build_flags, started_in } => {
+            let directory: PathBuf = workspace.join(started_in).iter().collect();
+            let cargo = cargo_test(workspace, &directory, build_flags, target, &line.wrapper)?;
+            (directory, words(cargo.iter().chain(arguments)))
         }
     };
     let mut steps = vec![format!("cd {}", word(directory.to_str()?))];
     steps.extend(line.steps);
     steps.push(format!("{}{command}{}", line.before, line.after));
     Some(format!("({})", steps.join(" && ")))
+}
+
+/// The words, up to `--`, that run `target` through `wrapper` when they are typed in `directory`.
+fn cargo_test(
+    workspace: &Path,
+    directory: &Path,
+    build_flags: &[String],
+    target: &Target,
+    wrapper: &[String],
+) -> Option<Vec<String>> {
+    let mut cargo = vec!["cargo".to_owned(), "test".to_owned()];
+    let member = build_flags.iter().find_map(|flag| flag.strip_prefix(MANIFEST_FLAG));
+    let manifest = workspace.join(member.unwrap_or("Cargo.toml"));
+    if manifest.parent() != Some(directory) {
+        cargo.push(format!("{MANIFEST_FLAG}{}", manifest.to_str()?));
+    }
+    cargo.extend(build_flags.iter().filter(|flag| !flag.starts_with(MANIFEST_FLAG)).cloned());
+    cargo.push(target.kind.flag(&target.name));
+    // Cargo itself cannot run with SIGCHLD ignored, so only the test binary is wrapped.
+    if !wrapper.is_empty() && target.runner.is_empty() {
+        cargo.extend(["--config".to_owned(), format!(r#"target."cfg(all())".runner={wrapper:?}"#)]);
+    } else if !wrapper.is_empty() {
+        // Only the variable wins over every runner in the config, and cargo splits it at spaces.
+        let own = target.runner.iter().map(|word| word.to_str());
+        let runner = wrapper.iter().map(|word| Some(word.as_str())).chain(own);
+        let unspaced = |word: &&str| !word.contains(char::is_whitespace);
+        let runner: Vec<&str> = runner.map(|it| it.filter(unspaced)).collect::<Option<_>>()?;
+        let setting = format!("{}={}", variable(&target.platform, "RUNNER"), runner.join(" "));
+        cargo.splice(..0, ["env".to_owned(), setting]);
+    }
+    cargo.push("--".to_owned());
+    Some(cargo)
 }
 
 #[derive(Default)]

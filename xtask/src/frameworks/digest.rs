@@ -14,7 +14,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 impl Target {
-    /// A digest of the programs that its tests run, or `None` if one cannot be read.
+    /// A digest of the programs that its tests run, and of the runner and the variables in cargo's
+    /// config; `None` if a program cannot be read.
     ///
     /// Nobody knows what a command reads, so its digest also has the files among its arguments and
     /// the state of its git checkout. `outputs` are the hunt's own files, which do not count.
@@ -22,6 +23,15 @@ impl Target {
         let mut sum = Sha256::new();
         for program in self.programs() {
             sum.update(of_file(&self.on_path(program)?)?);
+        }
+        for word in &self.runner {
+            sum.update([word.as_bytes(), b"\0"].concat());
+            let file = self.on_path(word.as_ref()).unwrap_or_else(|| self.directory.join(word));
+            sum.update(of_file(&file).unwrap_or_default());
+        }
+        for name in &self.configured {
+            let value = self.variable(&name.to_string_lossy()).unwrap_or_default();
+            sum.update([name.as_bytes(), b"=", value.as_bytes(), b"\0"].concat());
         }
         if self.kind == TargetKind::Command {
             let outputs: Vec<_> = outputs.iter().filter_map(|it| it.canonicalize().ok()).collect();
@@ -39,7 +49,7 @@ impl Target {
         Some(sum.finalize().iter().take(16).map(|byte| format!("{byte:02x}")).collect())
     }
 
-    fn on_path(&self, program: &Path) -> Option<PathBuf> {
+    pub(super) fn on_path(&self, program: &Path) -> Option<PathBuf> {
         if program.is_absolute() {
             return Some(program.to_owned());
         }
@@ -92,7 +102,7 @@ mod tests {
         repo.write("it", "1").write("tool", "1");
         let mut target = Target::simulated("it", ["a"]);
         target.program = repo.path().join("it");
-        target.package_binaries = vec![repo.path().join("tool")];
+        target.built_with = vec![repo.path().join("tool")];
         let first = target.build_digest(&[]).unwrap();
         repo.write("notes", "1").write("it", "1");
         assert_eq!(target.build_digest(&[]).unwrap(), first);
@@ -102,6 +112,26 @@ mod tests {
         assert!(second != first && target.build_digest(&[]).unwrap() != second);
         fs::remove_file(&target.program).unwrap();
         assert_eq!(target.build_digest(&[]), None);
+    }
+
+    #[test]
+    fn a_test_binary_changes_with_its_runner_and_with_the_variables_of_cargos_config() {
+        let repo = Sandbox::new().repo("built");
+        repo.write("it", "1").write("run.sh", "1");
+        let mut target = Target::simulated("it", ["a"]);
+        (target.program, target.directory) = (repo.path().join("it"), repo.path().to_owned());
+        let mut seen = std::collections::HashSet::from([target.build_digest(&[])]);
+        target.runner = vec!["sh".into(), "run.sh".into()];
+        assert!(seen.insert(target.build_digest(&[])));
+        repo.write("run.sh", "22");
+        assert!(seen.insert(target.build_digest(&[])));
+        target.configured = vec!["MODE".into()];
+        for value in ["slow", "fast"] {
+            target.env.push(("MODE".into(), value.into()));
+            assert!(seen.insert(target.build_digest(&[])));
+        }
+        target.env.push(("NEXTEST_RUN_ID".into(), "new in each hunt".into()));
+        assert!(!seen.insert(target.build_digest(&[])));
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! The message and the line in what a failed test printed.
 
+use super::escapes;
 use crate::model::{Failure, Location};
 use crate::util::secrets::mask_whole;
 
@@ -16,7 +17,7 @@ const ECHOES: [&str; 3] = ["a scoped thread panicked", "Any { .. }", "PoisonErro
 /// The failure that `output` shows; `ending` says how the run ended, for when it shows none.
 pub(super) fn read(output: &str, ending: &str) -> Failure {
     // A secret is recognised best while it is whole.
-    let plain = anstream::adapter::strip_str(&mask_whole(output)).to_string();
+    let plain = escapes::strip(&mask_whole(output));
     let panics: Vec<_> = plain.split(" panicked at ").skip(1).filter_map(panic).collect();
     let own = panics.iter().rfind(|(message, _)| !ECHOES.iter().any(|echo| message.contains(echo)));
     let stated = || {
@@ -87,6 +88,12 @@ mod tests {
             prop_assert_eq!(failure.message, message);
             prop_assert!(failure.output.len() <= 2 * KEPT);
         }
+    }
+
+    #[test]
+    fn an_unfinished_window_title_does_not_hide_the_panic() {
+        let output = "\x1b]0;working\nthread 't' panicked at t.rs:1:1:\n\x1b[1mlost\x1b[0m\n";
+        assert_eq!(read(output, "exit status 101").message, "lost");
     }
 
     #[test]

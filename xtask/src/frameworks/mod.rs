@@ -7,9 +7,11 @@ mod cargo;
 mod command;
 mod digest;
 mod end;
+mod escapes;
 mod failure;
 mod filter;
 mod libtest;
+mod parts;
 mod project;
 mod selection;
 mod suite;
@@ -61,7 +63,7 @@ trait Framework: std::fmt::Debug + Sync {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct CommandLine {
     pub arguments: Vec<String>,
-    pub env: Vec<(&'static str, &'static str)>,
+    pub env: Vec<(&'static str, String)>,
 }
 
 /// Gives what a target prints for some arguments, if it succeeds.

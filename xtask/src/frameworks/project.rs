@@ -1,24 +1,23 @@
 //! Where the tests are, before anything is built.
 
-use super::{CargoFlags, FRAMEWORKS, Suite, cargo};
+use super::cargo::{Workspace, inside};
+use super::{CargoFlags, FRAMEWORKS, Suite};
 use crate::conditions::BUILT_IN;
 use crate::config::Settings;
 use crate::model::Source;
 use anyhow::{Context, Result};
-use cargo_metadata::Metadata;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
 pub(crate) enum Project {
-    Cargo {
-        flags: Box<CargoFlags>,
-        metadata: Box<Metadata>,
-    },
+    Cargo(Box<Workspace>),
     /// A cargo-nextest archive, and the checkout that it was built from.
     Archive {
         file: PathBuf,
         workspace: PathBuf,
+        /// The folder whose cargo config applies.
+        directory: PathBuf,
     },
     Command {
         directory: PathBuf,
@@ -29,8 +28,7 @@ pub(crate) enum Project {
 impl Project {
     pub(crate) fn cargo(flags: &CargoFlags) -> Result<Project> {
         let Some(file) = flags.archive.clone() else {
-            let metadata = Box::new(cargo::metadata(flags.manifest_path.as_deref())?);
-            return Ok(Project::Cargo { flags: Box::new(flags.clone()), metadata });
+            return Ok(Project::Cargo(Box::new(Workspace::find(flags)?)));
         };
         let start = match &flags.manifest_path {
             Some(manifest) => std::path::absolute(manifest)?.with_file_name(""),
@@ -43,13 +41,17 @@ impl Project {
                 start.display()
             )
         })?;
-        Ok(Project::Archive { file, workspace: workspace.canonicalize()? })
+        let workspace = workspace.canonicalize()?;
+        // The archive was built with the workspace's config, wherever it is hunted from.
+        let here = env::current_dir().ok().filter(|here| here.starts_with(&workspace));
+        let directory = flags.directory_of_hunt(&workspace).or(here).unwrap_or(workspace.clone());
+        Ok(Project::Archive { file, workspace, directory })
     }
 
     /// The folder that holds `.config/steadfast.toml`.
     pub(crate) fn root(&self) -> &Path {
         match self {
-            Project::Cargo { metadata, .. } => metadata.workspace_root.as_std_path(),
+            Project::Cargo(workspace) => workspace.root(),
             Project::Archive { workspace, .. } => workspace,
             Project::Command { directory, .. } => {
                 let mut up = directory.ancestors();
@@ -67,8 +69,7 @@ impl Project {
     }
 
     pub(crate) fn has_package(&self, name: &str) -> bool {
-        matches!(self, Project::Cargo { metadata, .. }
-            if metadata.workspace_packages().iter().any(|package| *package.name == name))
+        matches!(self, Project::Cargo(workspace) if workspace.has_package(name))
     }
 
     /// Builds it. The targets' tests are not listed yet.
@@ -82,13 +83,16 @@ impl Project {
 
     fn empty_suite(&self) -> Result<Suite> {
         let root = self.root().to_owned();
-        let cargo = |build_flags| Source::Cargo { workspace: root.clone(), build_flags };
         let in_target = root.join("target/steadfast");
         let (source, output_dir) = match self {
-            Project::Cargo { flags, metadata } => {
-                (cargo(flags.build_flags(metadata)), flags.target_dir(metadata).join("steadfast"))
+            Project::Cargo(workspace) => {
+                (workspace.source(), workspace.target_dir().join("steadfast"))
             }
-            Project::Archive { .. } => (cargo(vec!["--workspace".to_owned()]), in_target),
+            Project::Archive { directory, .. } => {
+                let (workspace, started_in) = (root.clone(), inside(&root, directory));
+                let build_flags = vec!["--workspace".to_owned()];
+                (Source::Cargo { workspace, build_flags, started_in }, in_target)
+            }
             Project::Command { directory, words } => {
                 let source =
                     Source::Command { directory: directory.clone(), command: words.clone() };
@@ -97,8 +101,7 @@ impl Project {
                 (source, if is_ignored { in_target } else { own_temp_dir()? })
             }
         };
-        let (targets, not_tried) = (Vec::new(), Vec::new());
-        Ok(Suite { source, root, output_dir, targets, whole: false, not_tried })
+        Ok(Suite::empty(source, root, output_dir))
     }
 }
 

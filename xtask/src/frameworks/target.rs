@@ -1,5 +1,7 @@
 //! One program that holds tests, and all that the rest of the hunter can ask about it.
 
+use super::cargo::Nextest;
+use super::libtest::Dialect;
 use super::{CommandLine, End, Framework, Probe, Selection};
 use crate::model::{Outcome, TargetKind};
 use sha2::{Digest, Sha256};
@@ -27,8 +29,15 @@ pub(crate) struct Target {
     pub tests: Vec<String>,
     /// Every test that it runs when it is given no filter, sorted.
     pub(super) unfiltered: Vec<String>,
-    /// The binaries of its package that were built with it, which its tests may start.
-    pub(super) package_binaries: Vec<PathBuf>,
+    /// The programs and shared libraries that were built with it, which its tests may use.
+    pub(super) built_with: Vec<PathBuf>,
+    /// The triple that it was built for.
+    pub(super) platform: String,
+    /// The variables that cargo's config names.
+    pub(super) configured: Vec<OsString>,
+    /// For a binary out of an archive.
+    pub(super) nextest: Option<Nextest>,
+    pub(super) dialect: Dialect,
     pub(super) framework: &'static dyn Framework,
 }
 
@@ -47,7 +56,11 @@ impl Target {
             env: Vec::new(),
             tests: Vec::new(),
             unfiltered: Vec::new(),
-            package_binaries: Vec::new(),
+            built_with: Vec::new(),
+            platform: String::new(),
+            configured: Vec::new(),
+            nextest: None,
+            dialect: Dialect::default(),
             framework,
         }
     }
@@ -55,6 +68,7 @@ impl Target {
     /// Whether one process can run several of its tests, and report on each.
     pub(crate) fn runs_several_tests(&self) -> bool {
         self.framework.runs_several_tests()
+            && !self.nextest.as_ref().is_some_and(Nextest::needs_process_per_test)
     }
 
     /// Whether the project runs it on one thread, so that its tests never overlap.
@@ -62,9 +76,9 @@ impl Target {
         self.framework.is_single_threaded(self)
     }
 
-    /// The files that a rebuild would replace: its own program, then its package's binaries.
+    /// The files that a rebuild would replace: its own program, then what its tests may use.
     pub(crate) fn programs(&self) -> impl Iterator<Item = &Path> {
-        [&self.program].into_iter().chain(&self.package_binaries).map(PathBuf::as_path)
+        [&self.program].into_iter().chain(&self.built_with).map(PathBuf::as_path)
     }
 
     /// The words that every run starts with: the runner's, the program, and its arguments.
@@ -75,7 +89,9 @@ impl Target {
 
     /// What a run of the selected tests adds to [`Target::words`] and to the environment.
     pub(crate) fn command_line(&self, selection: &Selection) -> CommandLine {
-        self.framework.command_line(self, selection)
+        let mut line = self.framework.command_line(self, selection);
+        line.env.extend(self.nextest.iter().flat_map(|it| it.env_of(selection.subject)));
+        line
     }
 
     /// How each selected test fared in a run that printed `output`.

@@ -49,13 +49,22 @@ pub(crate) struct Report {
 pub(crate) enum Source {
     Cargo {
         workspace: PathBuf,
-        /// The flags of `cargo test` that chose packages, features and the profile.
+        /// The flags of `cargo test` that chose packages, features and the profile. A manifest
+        /// among them is relative to `workspace`.
         build_flags: Vec<String>,
+        /// Where cargo was started, which chooses its config: relative to `workspace` if it is
+        /// inside, so that it is empty for the root.
+        #[serde(default, skip_serializing_if = "is_root")]
+        started_in: PathBuf,
     },
     Command {
         directory: PathBuf,
         command: Vec<String>,
     },
+}
+
+fn is_root(inside: &std::path::Path) -> bool {
+    inside.as_os_str().is_empty()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

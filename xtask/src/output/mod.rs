@@ -33,6 +33,11 @@ pub(crate) struct Outputs {
 }
 
 impl Outputs {
+    /// The files that it was asked to write.
+    pub(crate) fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.junit.iter().chain(&self.html)
+    }
+
     /// Call it before the work, and before anything that a test printed is shown.
     pub(crate) fn prepare(&self) -> Result<()> {
         self.junit.iter().chain(&self.html).try_for_each(|path| atomic::check(path))?;

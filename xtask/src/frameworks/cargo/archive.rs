@@ -1,5 +1,7 @@
 //! Test binaries out of a cargo-nextest archive, on a machine with no cargo and no compiler.
 
+use super::config::Config;
+use super::nextest::{self, Nextest};
 use crate::frameworks::libtest::LIBTEST;
 use crate::frameworks::{Suite, Target};
 use crate::model::TargetKind;
@@ -34,6 +36,24 @@ struct Build {
     build_script_out_dirs: BTreeMap<String, PathBuf>,
     build_script_info: BTreeMap<String, BuildScript>,
     linked_paths: Vec<PathBuf>,
+    platforms: Option<Platforms>,
+    /// What the tests were built for, which is the host unless `--target` was given.
+    target_platforms: Vec<Triple>,
+}
+
+#[derive(Deserialize)]
+struct Platforms {
+    host: Host,
+}
+
+#[derive(Deserialize)]
+struct Host {
+    platform: Triple,
+}
+
+#[derive(Deserialize)]
+struct Triple {
+    triple: String,
 }
 
 #[derive(Deserialize)]
@@ -52,10 +72,13 @@ struct BuildScript {
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
 struct Binary {
+    binary_id: String,
     binary_name: String,
     package_id: String,
     kind: String,
     binary_path: PathBuf,
+    /// `host` for the tests of a procedural macro, and otherwise `target`.
+    build_platform: String,
 }
 
 /// An archive's contents, and where they and their sources are on this machine.
@@ -64,15 +87,31 @@ struct Unpacked<'a> {
     metadata: Metadata,
     target_dir: PathBuf,
     workspace: &'a Path,
+    config: &'a Config,
+    run_id: String,
 }
 
 /// Unpacks `archive` below `scratch`, and adds its binaries to `suite`, whose root is a checkout of
-/// what they were built from.
-pub(in crate::frameworks) fn add(archive: &Path, scratch: &Path, suite: &mut Suite) -> Result<()> {
-    let (targets, whole) = unpack(archive, &suite.root, &scratch.join("archive"))?;
-    suite.targets.extend(targets);
-    suite.whole = whole;
-    Ok(())
+/// what they were built from. Cargo's config is the one that applies in `directory`.
+pub(in crate::frameworks) fn add(
+    archive: &Path,
+    directory: &Path,
+    scratch: &Path,
+    suite: &mut Suite,
+) -> Result<()> {
+    let config = &Config::load(directory)?;
+    let into = std::path::absolute(scratch)?.join("archive");
+    let (Contents { rust_build_meta: build, rust_binaries }, metadata) = unpack(archive, &into)?;
+    let (workspace, target_dir, run_id) = (&suite.root, into.join("target"), nextest::run_id());
+    let unpacked = Unpacked { build, metadata, target_dir, workspace, config, run_id };
+    unpacked.warn_of_compiled_in_paths(archive);
+    let targets = rust_binaries.values().map(|binary| unpacked.target(binary));
+    let targets = targets.collect::<Result<Vec<_>>>()?;
+    let members = super::members(&unpacked.metadata);
+    suite.members = members.map(|member| unpacked.in_checkout(&member)).collect();
+    suite.whole = is_whole(&unpacked.metadata, &targets);
+    suite.not_tried.extend(targets.iter().filter_map(nextest::not_tried));
+    super::add(targets, config, suite)
 }
 
 /// Whether `targets` has every target of the workspace that is tested and needs no feature.
@@ -89,31 +128,23 @@ pub(super) fn is_whole(metadata: &Metadata, targets: &[Target]) -> bool {
     })
 }
 
-/// The archive's targets, and whether they are all that the workspace has.
-fn unpack(archive: &Path, workspace: &Path, into: &Path) -> Result<(Vec<Target>, bool)> {
+/// What the archive says of its binaries and of their workspace.
+fn unpack(archive: &Path, into: &Path) -> Result<(Contents, Metadata)> {
     let file = File::open(archive)
         .with_context(|| format!("cannot read the archive {}", archive.display()))?;
-    let target_dir = std::path::absolute(into)?.join("target");
     let unpack = || -> Result<(Contents, Metadata)> {
         tar::Archive::new(StreamingDecoder::new(BufReader::new(file))?).unpack(into)?;
-        let folder = target_dir.join("nextest");
+        let folder = into.join("target/nextest");
         Ok((json(&folder, "binaries-metadata.json")?, json(&folder, "cargo-metadata.json")?))
     };
-    let (contents, metadata) = unpack().with_context(|| {
+    unpack().with_context(|| {
         format!(
             "cannot unpack {} into {}; it must be a whole .tar.zst from `cargo nextest archive`, \
              and there must be room for it",
             archive.display(),
             into.display()
         )
-    })?;
-    let workspace = &std::path::absolute(workspace)?;
-    let unpacked = Unpacked { build: contents.rust_build_meta, metadata, target_dir, workspace };
-    unpacked.warn_of_compiled_in_paths(archive);
-    let targets = contents.rust_binaries.values().map(|binary| unpacked.target(binary));
-    let targets = targets.collect::<Result<Vec<_>>>()?;
-    let whole = is_whole(&unpacked.metadata, &targets);
-    Ok((targets, whole))
+    })
 }
 
 fn json<T: DeserializeOwned>(folder: &Path, name: &str) -> Result<T> {
@@ -148,20 +179,42 @@ impl Unpacked<'_> {
         let program = programs
             .find(|program| program.is_file())
             .with_context(|| format!("the archive lacks the binary of `{name}`; make it again"))?;
-        Ok(Target {
+        let nextest = Nextest::new(&self.run_id, &binary.binary_id, &program);
+        let mut env = self.config.env();
+        env.extend(self.env(package, kind, &manifest)?);
+        env.extend(nextest.env(self.workspace, &env));
+        let mut target = Target {
             package: package.name.to_string(),
             source_file: source
                 .map(|it| self.in_checkout(it.src_path.as_ref()))
                 .unwrap_or_default(),
             program,
             directory: manifest.parent().unwrap_or(self.workspace).to_owned(),
-            env: self.env(package, kind, &manifest)?,
-            package_binaries: self
-                .programs(&binary.package_id)
-                .map(|it| self.target_dir.join(&it.path))
-                .collect(),
+            env,
+            nextest: Some(nextest),
+            platform: self.platform(binary).unwrap_or_default().to_owned(),
+            built_with: self.files_used(binary, kind),
             ..Target::new(&LIBTEST, kind, name)
-        })
+        };
+        if target.variable("CARGO").is_none() {
+            let cargo = target.on_path("cargo".as_ref());
+            target.env.extend(cargo.map(|cargo| ("CARGO".into(), cargo.into())));
+        }
+        Ok(target)
+    }
+
+    fn platform(&self, binary: &Binary) -> Option<&str> {
+        let host = self.build.platforms.as_ref().map(|platforms| &platforms.host.platform);
+        let host = host.filter(|_| binary.build_platform == "host");
+        Some(&host.or(self.build.target_platforms.first())?.triple)
+    }
+
+    /// The programs and libraries of its package and, for an integration test, of any package.
+    fn files_used(&self, binary: &Binary, kind: TargetKind) -> Vec<PathBuf> {
+        let is_open = matches!(kind, TargetKind::Test | TargetKind::Bench);
+        let packages = self.build.non_test_binaries.iter();
+        let used = packages.filter(|(id, _)| is_open || **id == binary.package_id);
+        used.flat_map(|(_, files)| files).map(|file| self.target_dir.join(&file.path)).collect()
     }
 
     /// A path on the machine that built the archive, as it is on this one.
@@ -239,7 +292,7 @@ fn kind_of(word: &str) -> TargetKind {
 }
 
 /// What cargo tells a test about its package.
-pub(super) fn package_env(package: &Package, manifest: &Path) -> Vec<(OsString, OsString)> {
+fn package_env(package: &Package, manifest: &Path) -> Vec<(OsString, OsString)> {
     fn or_empty(value: &Option<impl ToString>) -> String {
         value.as_ref().map(ToString::to_string).unwrap_or_default()
     }

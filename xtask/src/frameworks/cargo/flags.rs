@@ -1,8 +1,8 @@
 //! The flags that are passed on to cargo.
 
+use super::MANIFEST_FLAG;
 use crate::model::TargetKind;
-use cargo_metadata::Metadata;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// The flags that mean what they mean to `cargo test`.
@@ -62,7 +62,7 @@ pub(crate) struct CargoFlags {
     target: Option<String>,
     /// Where cargo builds
     #[arg(long, value_name = "DIR")]
-    target_dir: Option<PathBuf>,
+    pub(super) target_dir: Option<PathBuf>,
     /// Leave Cargo.lock as it is
     #[arg(long)]
     locked: bool,
@@ -75,9 +75,17 @@ pub(crate) struct CargoFlags {
         "no_default_features", "release", "profile", "target",
     ])]
     pub archive: Option<PathBuf>,
-    /// The flags of an earlier hunt, in place of all the above that choose packages and builds.
+    /// In place of all the above that choose packages, targets and builds.
     #[arg(skip)]
-    stored: Option<(Vec<String>, Vec<String>)>,
+    earlier: Option<EarlierHunt>,
+}
+
+/// How an earlier hunt built its tests.
+#[derive(Clone, Debug, PartialEq)]
+struct EarlierHunt {
+    started_in: PathBuf,
+    build_flags: Vec<String>,
+    target_flags: Vec<String>,
 }
 
 fn switches<const N: usize>(switches: [(&str, bool); N]) -> impl Iterator<Item = String> {
@@ -90,11 +98,29 @@ fn valued<'a>(name: &str, values: impl IntoIterator<Item = &'a String>) -> Vec<S
 
 impl CargoFlags {
     /// The flags that build these targets as an earlier hunt did.
-    pub(crate) fn again(build_flags: &[String], targets: &[(TargetKind, &str)]) -> CargoFlags {
-        let mut chosen: Vec<String> = targets.iter().map(|(kind, name)| kind.flag(name)).collect();
-        chosen.sort();
-        chosen.dedup();
-        CargoFlags { stored: Some((build_flags.to_vec(), chosen)), ..CargoFlags::default() }
+    pub(crate) fn again(
+        build_flags: &[String],
+        started_in: &Path,
+        targets: &[(TargetKind, &str)],
+    ) -> CargoFlags {
+        let mut target_flags: Vec<_> = targets.iter().map(|(kind, name)| kind.flag(name)).collect();
+        target_flags.sort();
+        target_flags.dedup();
+        let (started_in, build_flags) = (started_in.to_owned(), build_flags.to_vec());
+        let earlier = Some(EarlierHunt { started_in, build_flags, target_flags });
+        CargoFlags { earlier, ..CargoFlags::default() }
+    }
+
+    /// In a replay, where to start cargo so that it reads the config that the hunt had.
+    pub(in crate::frameworks) fn directory_of_hunt(&self, root: &Path) -> Option<PathBuf> {
+        let directory: PathBuf = root.join(&self.earlier.as_ref()?.started_in).iter().collect();
+        Some(if directory.is_dir() { directory } else { root.to_owned() })
+    }
+
+    /// In a replay, the manifest that the hunt gave cargo, relative to the workspace's root.
+    pub(super) fn manifest_of_hunt(&self) -> Option<PathBuf> {
+        let mut flags = self.earlier.as_ref()?.build_flags.iter();
+        Some(flags.find_map(|flag| flag.strip_prefix(MANIFEST_FLAG)).unwrap_or("Cargo.toml").into())
     }
 
     /// Whether any flag that only a cargo project has was given.
@@ -102,20 +128,15 @@ impl CargoFlags {
         *self != CargoFlags::default()
     }
 
-    /// The packages are always spelt out, so that the flags mean the same in the workspace's root.
-    pub(in crate::frameworks) fn build_flags(&self, metadata: &Metadata) -> Vec<String> {
-        if let Some((stored, _)) = &self.stored {
-            return stored.clone();
+    /// The flags that choose packages, features and the profile.
+    pub(super) fn build_flags(&self) -> Vec<String> {
+        if let Some(earlier) = &self.earlier {
+            let flags = earlier.build_flags.iter();
+            return flags.filter(|flag| !flag.starts_with(MANIFEST_FLAG)).cloned().collect();
         }
         let mut flags = valued("package", &self.package);
-        let members = metadata.workspace_members.len();
-        let by_default = flags.is_empty() && !self.workspace && members > 1;
-        let defaults = metadata.workspace_default_packages();
-        if by_default && defaults.len() < members {
-            flags.extend(valued("package", defaults.iter().map(|package| &*package.name)));
-        }
         flags.extend(switches([
-            ("workspace", self.workspace || by_default && defaults.len() == members),
+            ("workspace", self.workspace),
             ("all-features", self.all_features),
             ("no-default-features", self.no_default_features),
             ("release", self.release),
@@ -127,25 +148,17 @@ impl CargoFlags {
         flags
     }
 
-    /// Where cargo builds.
-    pub(in crate::frameworks) fn target_dir(&self, metadata: &Metadata) -> PathBuf {
-        self.target_dir.clone().unwrap_or_else(|| metadata.target_directory.clone().into())
-    }
-
-    /// `cargo test` with all of these flags.
-    pub(super) fn cargo_test(&self, metadata: &Metadata) -> Command {
-        let mut command = super::cargo();
-        command.arg("test").arg("--manifest-path").arg(metadata.workspace_root.join("Cargo.toml"));
-        command.args(self.build_flags(metadata)).args(self.target_flags());
+    /// Gives `cargo test` all of these flags but the manifest.
+    pub(super) fn add_to(&self, command: &mut Command) {
+        command.args(self.build_flags()).args(self.target_flags());
         command.args(switches([("locked", self.locked), ("offline", self.offline)]));
         command
             .args(self.target_dir.iter().flat_map(|dir| ["--target-dir".as_ref(), dir.as_path()]));
-        command
     }
 
     pub(super) fn target_flags(&self) -> Vec<String> {
-        if let Some((_, stored)) = &self.stored {
-            return stored.clone();
+        if let Some(earlier) = &self.earlier {
+            return earlier.target_flags.clone();
         }
         let mut flags: Vec<String> = switches([
             ("lib", self.lib),

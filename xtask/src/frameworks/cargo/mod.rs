@@ -1,77 +1,41 @@
 //! Building test binaries with cargo.
 
 pub(super) mod archive;
+mod config;
 mod environment;
 mod flags;
+mod nextest;
+mod strings;
+mod workspace;
 
+pub(super) use config::variable;
 pub(crate) use flags::CargoFlags;
+pub(super) use nextest::Nextest;
+pub(super) use workspace::{MANIFEST_FLAG, Workspace, inside};
 
 use super::libtest::LIBTEST;
 use super::{Suite, Target};
 use crate::model::{NotTried, TargetKind};
 use anyhow::{Context, Result, bail};
-use cargo_metadata::{Artifact, Message, Metadata, PackageId};
-use std::env;
-use std::path::Path;
+use cargo_metadata::{Artifact, Message, Metadata};
+use config::Config;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-
-/// What `cargo run` sets for this program would make build scripts that watch it run again.
-pub(super) fn cargo() -> Command {
-    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
-    for (name, _) in env::vars_os() {
-        if ["CARGO_PKG_", "CARGO_MANIFEST_"]
-            .iter()
-            .any(|own| name.to_string_lossy().starts_with(own))
-        {
-            command.env_remove(name);
-        }
-    }
-    command.stdin(Stdio::null());
-    command
-}
-
-const NO_CARGO: &str = "cannot run cargo; install Rust, or hunt an archive with --archive";
-
-pub(super) fn metadata(manifest: Option<&Path>) -> Result<Metadata> {
-    let mut command = cargo();
-    command.args(["metadata", "--format-version=1", "--no-deps"]);
-    command.args(manifest.iter().flat_map(|path| ["--manifest-path".as_ref(), *path]));
-    let done = command.output().context(NO_CARGO)?;
-    if !done.status.success() {
-        let said = String::from_utf8_lossy(&done.stderr);
-        bail!(
-            "cargo cannot read the project: {}\nPass --manifest-path, or hunt any command with \
-             `flake-hunt -- COMMAND`.",
-            said.trim().trim_start_matches("error: ")
-        );
-    }
-    serde_json::from_slice(&done.stdout).context("cannot read what `cargo metadata` printed")
-}
+use workspace::NO_CARGO;
 
 /// Builds the test binaries, and adds them to `suite`.
-pub(super) fn build(
-    flags: &CargoFlags,
-    metadata: &Metadata,
-    scratch: &Path,
-    suite: &mut Suite,
-) -> Result<()> {
-    let chosen = flags.target_flags();
-    let artifacts = compile(&mut flags.cargo_test(metadata))?;
-    let binaries_of = |package: &PackageId| {
-        let own = artifacts.iter().filter(|it| it.package_id == *package && !it.profile.test);
-        let binaries = own.filter(|it| it.target.is_bin());
-        binaries.filter_map(|it| Some(it.executable.clone()?.into())).collect()
-    };
-
+pub(super) fn build(workspace: &Workspace, scratch: &Path, suite: &mut Suite) -> Result<()> {
+    let is_narrowed = !workspace.flags.target_flags().is_empty();
+    let artifacts = compile(&mut workspace.cargo_test())?;
     let mut targets = Vec::new();
     let mut not_tried = Vec::new();
     for artifact in &artifacts {
         let Some(program) = artifact.executable.as_ref().filter(|_| artifact.profile.test) else {
             continue;
         };
-        let package = &metadata[&artifact.package_id];
         let kind = kind_of(&artifact.target);
-        if kind == TargetKind::Lib && artifact.target.doctest && chosen.is_empty() {
+        if kind == TargetKind::Lib && artifact.target.doctest && !is_narrowed {
             not_tried.push(NotTried {
                 what: "doc tests".to_owned(),
                 stage: None,
@@ -81,24 +45,68 @@ pub(super) fn build(
             });
         }
         targets.push(Target {
-            package: package.name.to_string(),
             source_file: artifact.target.src_path.clone().into(),
             program: program.into(),
-            directory: package.manifest_path.parent().unwrap_or(&metadata.workspace_root).into(),
-            package_binaries: binaries_of(&artifact.package_id),
+            directory: artifact.manifest_path.parent().map(Into::into).unwrap_or_default(),
+            built_with: artifacts.iter().flat_map(|other| files_used(artifact, other)).collect(),
             ..Target::new(&LIBTEST, kind, &artifact.target.name)
         });
     }
     not_tried.dedup();
+    environment::learn(workspace, &mut targets, scratch)?;
+    for target in &mut targets {
+        // `--package` may name a dependency, which the workspace's metadata does not describe.
+        let name = target.variable("CARGO_PKG_NAME").unwrap_or_default();
+        target.package = name.to_string_lossy().into_owned();
+    }
     targets.sort_by_key(|target| (target.package.clone(), target.kind, target.name.clone()));
-    let mut without_doc_tests = flags.cargo_test(metadata);
-    without_doc_tests.args(chosen.is_empty().then_some("--tests"));
-    environment::learn(without_doc_tests, &mut targets, scratch)?;
 
-    suite.whole = chosen.is_empty() && archive::is_whole(metadata, &targets);
-    suite.targets.extend(targets);
+    suite.members = members(&workspace.metadata).collect();
+    suite.whole = !is_narrowed && archive::is_whole(&workspace.metadata, &targets);
     suite.not_tried.extend(not_tried);
+    add(targets, &Config::load(&workspace.directory)?, suite)
+}
+
+/// Adds targets to `suite`, with what they need whether cargo or an archive gave them.
+fn add(targets: Vec<Target>, config: &Config, suite: &mut Suite) -> Result<()> {
+    /// Without it insta runs cargo to find its snapshots. That fails where there is no cargo, and
+    /// under some conditions, and insta then looks in the wrong folder.
+    const INSTA_ROOT: &str = "INSTA_WORKSPACE_ROOT";
+    let mut runners = HashMap::new();
+    for mut target in targets {
+        if !runners.contains_key(&target.platform) {
+            runners.insert(target.platform.clone(), config.runner(&target.platform)?);
+        }
+        target.runner.clone_from(&runners[&target.platform]);
+        target.configured = config.env_names();
+        // Only where insta is: a test that runs cargo on another project would pass it on.
+        if target.variable(INSTA_ROOT).is_none()
+            && suite.members.contains(&target.directory)
+            && strings::first_mentioned(&target.program, &[INSTA_ROOT]).is_some()
+        {
+            target.env.push((INSTA_ROOT.into(), suite.root.clone().into()));
+        }
+        suite.targets.push(target);
+    }
     Ok(())
+}
+
+/// The folder of each package of the workspace.
+fn members(metadata: &Metadata) -> impl Iterator<Item = PathBuf> {
+    let packages = metadata.workspace_packages().into_iter();
+    packages.filter_map(|package| Some(package.manifest_path.parent()?.into()))
+}
+
+/// What of `other` the tests in `test` may start or load: the programs and shared libraries of
+/// their own package and, for integration tests, the binaries of any package.
+fn files_used(test: &Artifact, other: &Artifact) -> Vec<PathBuf> {
+    let is_own = other.package_id == test.package_id;
+    let is_open = other.target.is_bin() && (test.target.is_test() || test.target.is_bench());
+    if other.profile.test || other.target.is_proc_macro() || !(is_own || is_open) {
+        return Vec::new();
+    }
+    let libraries = other.filenames.iter().filter(|file| file.extension() == Some("so"));
+    other.executable.iter().chain(libraries).map(Into::into).collect()
 }
 
 /// Cargo's progress and the compiler's messages go to the user as they come.

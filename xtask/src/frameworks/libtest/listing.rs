@@ -1,7 +1,8 @@
 //! Asking a test binary for its tests.
 
+use super::dialect::{Dialect, split_kind};
 use crate::frameworks::command::AnyCommand;
-use crate::frameworks::{Ask, Filter, Target};
+use crate::frameworks::{Ask, Filter, Target, escapes};
 use anyhow::Result;
 use std::collections::BTreeSet;
 
@@ -12,6 +13,7 @@ pub(super) fn list(target: &mut Target, filter: &Filter, ask: Ask) -> Result<usi
         target.tests.extend(filter.admits(&target.name).then(|| target.name.clone()));
         return Ok(0);
     };
+    target.dialect = dialect(target, &all, ask)?;
     let runs = |test: &String| filter.include_ignored || ignored.contains(test) == filter.ignored;
     target.unfiltered = all.into_iter().filter(runs).collect();
     target.tests = target.unfiltered.iter().filter(|test| filter.admits(test)).cloned().collect();
@@ -37,10 +39,27 @@ fn listed(target: &Target, ask: Ask) -> Result<Option<(Names, Names)>> {
     Ok(list(&[])?.contains("0 tests, 0 benchmarks").then(Default::default))
 }
 
+/// Tries its filters on a listing, which runs no test.
+fn dialect(target: &Target, all: &Names, ask: Ask) -> Result<Dialect> {
+    let mut lists = |tests: &[&String]| -> Result<bool> {
+        let flags = ["--list", "--format", "terse", "--exact"].map(String::from);
+        let arguments: Vec<_> = flags.iter().chain(tests.iter().copied()).cloned().collect();
+        let found = names(&ask(target, &arguments)?.unwrap_or_default());
+        Ok(tests.iter().all(|test| found.contains(*test)))
+    };
+    let with_kind = all.iter().find(|test| split_kind(test).is_some());
+    let filters_lack_kinds = !with_kind.map_or(Ok(true), |test| lists(&[test]))?;
+    let two: Vec<_> = all.iter().filter(|test| !test.starts_with('-')).take(2).collect();
+    let one_filter = filters_lack_kinds || two.len() == 2 && !lists(&two)?;
+    Ok(Dialect { one_filter, filters_lack_kinds })
+}
+
 fn names(listing: &str) -> Names {
     let name = |line: &str| {
         let (name, kind) = line.rsplit_once(": ")?;
         ["test", "bench", "benchmark"].contains(&kind).then(|| name.to_owned())
     };
-    listing.lines().filter_map(name).collect()
+    // A runner or a constructor may have set a colour or a title. A name's own tabs stay.
+    let plain = |line: &str| if line.contains('\x1b') { escapes::strip(line) } else { line.into() };
+    listing.lines().filter_map(|line| name(&plain(line))).collect()
 }

@@ -1,9 +1,13 @@
 //! Cargo's test binaries: libtest, and the harnesses that take its command line.
 
 mod arguments;
+mod dialect;
+mod labels;
 mod listing;
 mod reading;
 mod transcript;
+
+pub(super) use dialect::Dialect;
 
 use super::cargo;
 use super::{Ask, CommandLine, End, Filter, Framework, Probe, Project, Selection, Suite, Target};
@@ -22,8 +26,10 @@ pub(super) const LIBTEST: Libtest = Libtest {};
 impl Framework for Libtest {
     fn build(&self, project: &Project, scratch: &Path, suite: &mut Suite) -> Result<()> {
         match project {
-            Project::Cargo { flags, metadata } => cargo::build(flags, metadata, scratch, suite),
-            Project::Archive { file, .. } => cargo::archive::add(file, scratch, suite),
+            Project::Cargo(workspace) => cargo::build(workspace, scratch, suite),
+            Project::Archive { file, directory, .. } => {
+                cargo::archive::add(file, directory, scratch, suite)
+            }
             Project::Command { .. } => Ok(()),
         }
     }
@@ -57,7 +63,7 @@ impl Framework for Libtest {
             let mut line = self.command_line(target, &shuffled);
             line.arguments.insert(0, "--bench".to_owned());
             let output = probe(&line)?;
-            let order = transcript::read(&output, |test| selection.has(test)).order;
+            let order = transcript::read(&output, &selection.tests).order;
             if *order.last()? == selection.subject {
                 return Some(seed);
             }

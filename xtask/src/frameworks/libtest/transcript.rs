@@ -3,6 +3,7 @@
 //! Tests and their children print into the same stream, and may be libtest themselves. So the
 //! closing list of failures is believed first, and single lines only where a run has no close.
 
+use super::labels::Labels;
 use std::collections::{HashMap, HashSet};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,8 +17,8 @@ pub(super) enum Said {
 
 #[derive(Debug, Default)]
 pub(super) struct Transcript<'a> {
-    /// Whether it got as far as `running N tests`.
-    pub began: bool,
+    /// The number in `running N tests`, if it got that far.
+    pub announced: Option<usize>,
     /// The failures that it listed at its close, if it came to one.
     pub closed: Option<HashSet<&'a str>>,
     pub order: Vec<&'a str>,
@@ -26,15 +27,9 @@ pub(super) struct Transcript<'a> {
     pub sections: HashMap<&'a str, &'a str>,
 }
 
-/// Reads `text` for what it says about the tests that `is_test` knows.
-pub(super) fn read<'a>(text: &'a str, is_test: impl Fn(&str) -> bool) -> Transcript<'a> {
-    // libtest-mimic puts a trial's kind before its name.
-    let name_in = |label: &'a str| {
-        let label = label.trim();
-        let label = label.strip_suffix(" - should panic").unwrap_or(label);
-        let bare = label.strip_prefix('[').and_then(|rest| Some(rest.split_once("] ")?.1));
-        [Some(label), bare].into_iter().flatten().find(|name| is_test(name))
-    };
+/// Reads `text` for what it says about `tests`.
+pub(super) fn read<'a>(text: &'a str, tests: &[&'a str]) -> Transcript<'a> {
+    let labels = Labels::new(tests);
     let mut found = Transcript::default();
     let mut listed: Option<HashSet<&str>> = None;
     let mut section: Option<(&str, usize)> = None;
@@ -44,8 +39,13 @@ pub(super) fn read<'a>(text: &'a str, is_test: impl Fn(&str) -> bool) -> Transcr
         let (line, start) = (raw.trim_end(), end);
         end += raw.len();
         let heading = line.strip_prefix("---- ").and_then(|rest| rest.strip_suffix(" ----"));
-        let heading =
-            heading.and_then(|rest| name_in(rest.strip_suffix(" stdout").unwrap_or(rest)));
+        let heading = heading.and_then(|rest| {
+            let named = labels.in_failures(rest.strip_suffix(" stdout").unwrap_or(rest));
+            let is_done = |test| {
+                found.sections.contains_key(test) || section.is_some_and(|(open, _)| open == test)
+            };
+            found.failed_among(named, is_done)
+        });
         if heading.is_some() || line == "failures:" {
             if let Some((name, from)) = section {
                 found.sections.insert(name, &text[from..start]);
@@ -55,14 +55,19 @@ pub(super) fn read<'a>(text: &'a str, is_test: impl Fn(&str) -> bool) -> Transcr
         } else if line.starts_with("test result: ") {
             found.closed = Some(listed.take().unwrap_or_default());
         } else if let Some(names) = &mut listed
-            && let Some(name) = line.strip_prefix("    ").and_then(name_in)
+            && let Some(label) = line.strip_prefix("    ")
         {
-            names.insert(name);
-        } else if line.starts_with("running ") && line.contains(" test") {
-            found.began = true;
-        } else if let Some((label, result)) = test_line(raw)
-            && let Some(name) = name_in(label).filter(|_| section.is_none())
-        {
+            names.extend(found.failed_among(labels.in_failures(label), |it| names.contains(it)));
+        } else if let Some(count) = announced(line) {
+            found.announced.get_or_insert(count);
+        } else if let Some((name, result)) = test_line(raw, &labels).filter(|_| section.is_none()) {
+            // A result comes last, after whatever the test before printed past the capture.
+            if let Some(before) = pending.filter(|before| *before != name) {
+                let last_words = [("ok", Said::Ok), ("FAILED", Said::Failed)];
+                let said =
+                    last_words.iter().find(|(word, _)| text[..start].trim_end().ends_with(word));
+                found.said.extend(said.map(|&(_, said)| (before, said)));
+            }
             let said = result_in(result);
             pending = (said == Said::Started).then_some(name);
             // What closed before this was a child's run.
@@ -74,6 +79,10 @@ pub(super) fn read<'a>(text: &'a str, is_test: impl Fn(&str) -> bool) -> Transcr
             && let Some(name) = pending.take()
         {
             found.said.insert(name, result_in(line));
+        } else if line.ends_with("FAILED")
+            && let Some(name) = pending.filter(|_| text[end..].starts_with("\nfailures:"))
+        {
+            found.said.insert(name, Said::Failed);
         }
     }
     // One that started has ended if another started after it, whatever was printed in between.
@@ -81,8 +90,35 @@ pub(super) fn read<'a>(text: &'a str, is_test: impl Fn(&str) -> bool) -> Transcr
     found
 }
 
-fn test_line(line: &str) -> Option<(&str, &str)> {
-    line.strip_prefix("test ")?.split_once(" ... ")
+impl<'a> Transcript<'a> {
+    /// Which of some tests of one name is meant: failures are told in the order of their results.
+    fn failed_among(
+        &self,
+        named: Vec<&'a str>,
+        is_done: impl Fn(&'a str) -> bool,
+    ) -> Option<&'a str> {
+        if named.len() < 2 {
+            return named.first().copied();
+        }
+        let has_failed = |test: &&str| self.said.get(test) == Some(&Said::Failed);
+        let in_order = self.order.iter().copied().filter(|test| named.contains(test));
+        let unclear = in_order.clone().filter(|test| self.said.get(test) != Some(&Said::Ok));
+        in_order.filter(has_failed).chain(unclear).find(|test| !is_done(test))
+    }
+}
+
+/// The count in `running 3 tests`.
+fn announced(line: &str) -> Option<usize> {
+    line.strip_prefix("running ")?.split_once(" test")?.0.parse().ok()
+}
+
+/// The test and what follows it. Another test's output with no line end may come before them.
+fn test_line<'a, 'b>(line: &'b str, labels: &Labels<'a>) -> Option<(&'a str, &'b str)> {
+    line.match_indices(" ... ").find_map(|(end, dots)| {
+        let mut starts = line[..end].match_indices("test ");
+        let test = starts.find_map(|(at, word)| labels.in_result(&line[at + word.len()..end]))?;
+        Some((test, &line[end + dots.len()..]))
+    })
 }
 
 fn result_in(text: &str) -> Said {
@@ -133,7 +169,7 @@ mod tests {
             )
         ) {
             let text = printed(&tests.clone().into_iter().collect::<Vec<_>>());
-            let found = read(&text, |name| tests.contains_key(name));
+            let found = read(&text, &tests.keys().map(String::as_str).collect::<Vec<_>>());
             prop_assert_eq!(&found.order, &tests.keys().collect::<Vec<_>>());
             for (name, output) in &tests {
                 prop_assert_eq!(found.closed.as_ref().unwrap().contains(&**name), output.is_some());
@@ -143,7 +179,7 @@ mod tests {
 
         #[test]
         fn any_text_is_read(text in "(test |a| \\.\\.\\. |---- | ----|failures:|\n|\\PC){0,30}") {
-            let found = read(&text, |name| name == "a");
+            let found = read(&text, &["a"]);
             prop_assert!(found.order.len() <= 1);
         }
     }
@@ -151,7 +187,7 @@ mod tests {
     #[test]
     fn the_test_in_progress_is_known_when_a_run_on_one_thread_breaks_off() {
         let text = "running 3 tests\ntest a ... a child's line\nok\ntest b - should panic ... ";
-        let found = read(text, |_| true);
+        let found = read(text, &["a", "b"]);
         assert_eq!((found.said["a"], found.said["b"]), (Said::Ok, Said::Started));
         assert!(found.closed.is_none());
     }

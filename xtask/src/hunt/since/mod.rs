@@ -19,7 +19,9 @@ pub(super) fn tiers(suite: &Suite, revision: &str) -> Result<Vec<Vec<TestIndex>>
     let changes = Changes::since(&suite.root, revision)
         .with_context(|| format!("cannot tell what has changed since `{revision}`"))?;
     let directories = suite.targets.iter().map(|target| target.directory.as_path());
-    let packages = Packages::read(&suite.root, directories, changes.files());
+    let outputs: Vec<_> = suite.outputs.iter().map(|file| real(file)).collect();
+    let changed = changes.files().filter(|file| !outputs.iter().any(|output| output == file));
+    let packages = Packages::read(&suite.root, &suite.members, directories, changed);
     let mut tiers = vec![Vec::new(); 3];
     for (at, target) in suite.targets.iter().enumerate() {
         let touched = Touched::in_crate(&target.source_file, &changes)?;

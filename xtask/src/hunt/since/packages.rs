@@ -7,9 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use toml::{Table, Value};
 
-/// Files at the workspace's root that every package is built with.
-const SHARED: [&str; 5] =
-    ["Cargo.toml", "Cargo.lock", ".cargo", "rust-toolchain", "rust-toolchain.toml"];
+/// What a package at the workspace's root has for itself. Its members may use any other file there.
+const OWN: [&str; 5] = ["src", "tests", "benches", "examples", "build.rs"];
 
 /// The packages that are on this disk, by directory.
 pub(super) struct Packages {
@@ -26,6 +25,7 @@ struct Needs {
 impl Packages {
     pub(super) fn read<'a>(
         root: &Path,
+        members: &[PathBuf],
         tested: impl Iterator<Item = &'a Path>,
         changed_files: impl Iterator<Item = &'a Path>,
     ) -> Packages {
@@ -37,6 +37,7 @@ impl Packages {
 
         let mut needs = BTreeMap::new();
         let mut unread: Vec<_> = tested.map(real).collect();
+        unread.extend(members.iter().map(|member| real(member)));
         while let Some(directory) = unread.pop() {
             needs.entry(directory).or_insert_with_key(|directory| {
                 let mut found = Needs::read(directory, &root, &workspace);
@@ -48,8 +49,14 @@ impl Packages {
 
         let (mut changed, mut is_all_affected) = (BTreeSet::new(), false);
         for file in changed_files {
-            is_all_affected |= SHARED.iter().any(|name| file.starts_with(root.join(name)));
-            changed.extend(file.ancestors().find(|up| needs.contains_key(*up)).map(Path::to_owned));
+            let is_own = |package: &&Path| {
+                *package != root || OWN.iter().any(|name| file.starts_with(root.join(name)))
+            };
+            let owner = file.ancestors().find(|up| needs.contains_key(*up)).filter(is_own);
+            // Nothing tells who uses a file that is in no package: a lock file, cargo's config,
+            // shared test data.
+            is_all_affected |= owner.is_none();
+            changed.extend(owner.map(Path::to_owned));
             // A submodule is one path to git, and may hold several packages.
             changed.extend(needs.keys().filter(|package| package.starts_with(file)).cloned());
         }

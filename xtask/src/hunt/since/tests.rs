@@ -44,6 +44,7 @@ fn workspace() -> Repo {
     for (package, needs) in [
         ("core", ""),
         ("testkit", ""),
+        ("unhunted", ""),
         ("mid", "[dependencies]\ncore.workspace = true"),
         ("top", "[dependencies]\napp.path = '../app'"),
         (
@@ -72,7 +73,9 @@ fn tiers(repo: &Repo, revision: &str) -> anyhow::Result<Vec<String>> {
         target
     };
     let targets = ["app", "core", "top"].map(target).into();
-    let suite = Suite { root: root.clone(), ..Suite::simulated(targets) };
+    let (members, outputs) =
+        (vec![root.join("unhunted"), root.clone()], vec![root.join("report.json")]);
+    let suite = Suite { root: root.clone(), members, outputs, ..Suite::simulated(targets) };
     let names = |tier: Vec<(usize, usize)>| {
         let names = tier.into_iter().map(|(at, test)| suite.targets[at].tests[test].as_str());
         names.collect::<Vec<_>>().join(" ")
@@ -114,16 +117,21 @@ fn then_come_its_file_and_whatever_depends_on_it() {
 }
 
 #[test]
-fn an_untracked_file_reaches_only_what_is_built_with_it() {
+fn a_file_reaches_what_is_built_with_its_package_or_everything_if_it_has_none() {
     let everything = format!("app {} top", CORE_TESTS.join(" "));
     for (file, affected) in [
-        ("README.md", ""),
+        ("rust/report.json", ""),
+        ("rust/unhunted/src/more.rs", ""),
+        ("rust/src/of_the_root_package.rs", ""),
         ("rust/Cargo.lock", ""),
         ("rust/top/target/CACHEDIR.TAG", ""),
         ("rust/top/tests/dätä \"1\".txt", "top"),
         ("rust/mid/build.rs", "app top"),
         ("rust/testkit/data", "app"),
         ("rust/.cargo/config.toml", &everything),
+        (".cargo/config.toml", &everything),
+        ("rust/testdata/project/Cargo.toml", &everything),
+        ("golden/output.txt", &everything),
     ] {
         let repo = workspace();
         repo.write(file, "");

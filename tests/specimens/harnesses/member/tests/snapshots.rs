@@ -1,0 +1,9 @@
+#[test]
+fn differs() {
+    insta::assert_snapshot!("farewell", "hello");
+}
+
+#[test]
+fn matches() {
+    insta::assert_snapshot!("greeting", "hello");
+}
