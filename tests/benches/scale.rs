@@ -119,7 +119,7 @@ fn hunt(tests: usize, budget: Option<&str>) -> Cost {
 
     let log = File::create(root.join("log")).unwrap();
     let mut hunter = command(HUNTER);
-    hunter.args(["flake-hunt", "--workspace", "--seed=1", "--report=report.json"]);
+    hunter.args(["flake-hunt", "--workspace", "--partial", "--seed=1", "--report=report.json"]);
     hunter.args(budget.map(|budget| format!("--budget={budget}")));
     hunter.stderr(log.try_clone().unwrap()).stdout(log);
     let start = Instant::now();

@@ -103,11 +103,12 @@ impl Hunter {
         command
     }
 
-    /// Runs a hunt, which must get as far as a verdict.
+    /// Runs a hunt, which must get as far as a verdict, though it need not cover every test.
     #[track_caller]
     pub fn hunt(&self, mut command: impl std::borrow::BorrowMut<Command>) -> Hunted {
         let (code, printed) = finish(command.borrow_mut());
-        assert!(matches!(code, Some(0 | 1)), "{printed}");
+        let is_partial = code == Some(2) && printed.contains("not a pass: ");
+        assert!(matches!(code, Some(0 | 1)) || is_partial, "{printed}");
         Hunted { code, printed, report: self.report() }
     }
 

@@ -32,7 +32,10 @@ fn a_finding_is_put_on_its_line_in_the_repository() {
     report["source"]["workspace"] = json!(sandbox.write("rust/Cargo.toml", "").parent());
     let (commands, summary) = on_github(&sandbox, report, &[]);
     let [broken, error, note] = &commands[..] else { panic!("{commands:#?}") };
-    assert_eq!(broken, "::error title=it wrong always fails::never right");
+    assert_eq!(
+        broken,
+        "::error title=it wrong%3A always fails%2C with nothing done to it::never right"
+    );
     assert_has(error, "::error file=rust/tests/it.rs,line=7,title=it a%3A%3Aflaky%3A environment");
     assert_has(error, "%0AReplay: cargo steadfast replay merged.json --finding 01");
     assert!(note.starts_with("::notice file="), "{note}");

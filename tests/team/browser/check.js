@@ -56,8 +56,8 @@ async function reading(page) {
   assert.equal(await page.locator("h1").textContent(), "4 tests to fix, from 3 causes");
   assert.deepEqual(await page.locator(".badge").allTextContents(), [
     "broken",
-    "environment",
     "timing",
+    "environment",
     "environment · accepted",
     "environment · note",
   ]);

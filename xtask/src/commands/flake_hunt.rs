@@ -7,8 +7,10 @@ use crate::frameworks::{CargoFlags, Filter, Project, Suite};
 use crate::hunt::Scope;
 use crate::hunt::{Hunt, Options};
 use crate::model::{Ending, Family, Report, Source};
-use crate::output::Outputs;
+use crate::output::{Outputs, ReportFile};
+use crate::util::secrets;
 use anyhow::{Context, Result, bail};
+use std::collections::BTreeSet;
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -37,12 +39,15 @@ pub(crate) struct Args {
     /// A time budget that only a longer pause uses up is a note [default: 250ms]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     tolerance: Option<Duration>,
-    /// Where the JSON report goes [default: target/steadfast/report.json]
+    /// Where the JSON report goes [default: a new file, and a copy at target/steadfast/report.json]
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
-    /// Go on from the report of a hunt that was stopped
+    /// Go on from the last hunt of the same tests, which was stopped or ran out of budget
     #[arg(long)]
     resume: bool,
+    /// With nothing found, exit with 0 even if not every test went through the plan
+    #[arg(long)]
+    partial: bool,
     #[command(flatten)]
     outputs: Outputs,
     #[command(flatten)]
@@ -85,9 +90,11 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let mut suite = project.build(scratch.path())?;
 
     let start = Instant::now();
-    let path = args.report.clone().unwrap_or_else(|| suite.output_dir.join("report.json"));
-    suite.outputs = args.outputs.files().chain([&path]).cloned().collect();
-    let earlier = (args.resume && path.exists()).then(|| Report::load(&path)).transpose()?;
+    secrets::learn(suite.targets.iter().flat_map(|target| target.env.clone()));
+    secrets::learn(settings.conditions.iter().flat_map(|condition| &condition.env));
+    let file = ReportFile::new(args.report.as_deref(), &suite.output_dir, &args.selection(&suite))?;
+    let earlier = if args.resume { file.earlier()? } else { None };
+    suite.outputs = args.outputs.files().cloned().chain(file.places()).collect();
     let options = args.options(&settings, earlier.as_ref());
     if matches!(&suite.source, Source::Command { .. }) && suite.targets[0].name == "cargo" {
         let dies = |effect: &Effect| *effect == Effect::Ignore(steadfast_sys::signal::SIGCHLD);
@@ -111,17 +118,14 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     if let Some(earlier) = earlier {
         hunt.resume(earlier)?;
     }
-    hunt.save_to(path.clone());
+    hunt.save_to(file.clone());
     hunt.run(&tiers)?;
 
     let Hunt { lab, report, settings, .. } = hunt;
     drop(lab);
-    args.outputs.conclude(&report, &settings, &path)?;
-    Ok(ExitCode::from(match report.ending {
-        _ if report.needs_fixing() => 1,
-        Ending::Interrupted => 2,
-        _ => 0,
-    }))
+    // Whoever interrupts a hunt does not want the script around it to go on.
+    let partial = args.partial && report.ending != Ending::Interrupted;
+    args.outputs.conclude(&report, &settings, file.path(), partial)
 }
 
 impl Args {
@@ -137,6 +141,13 @@ impl Args {
         }
         let directory = std::env::current_dir().context("the current directory is gone")?;
         Ok(Project::Command { directory, words: self.command.clone() })
+    }
+
+    /// What tells this hunt from the others in the project, whatever their budgets.
+    fn selection(&self, suite: &Suite) -> String {
+        let targets = suite.targets.iter().map(|it| (&it.package, it.kind, &it.name));
+        let tests = (&suite.source, targets.collect::<BTreeSet<_>>(), &self.filter, &self.scope);
+        format!("{tests:?} {:?} {:?}", self.only, self.without)
     }
 
     fn menu(&self, settings: &Settings) -> Result<Menu> {

@@ -7,6 +7,7 @@ mod replay;
 mod traced;
 
 use crate::exec::keeper;
+use crate::util::secrets;
 use clap::Parser;
 use nix::sys::signal::{SigSet, Signal};
 use std::ffi::OsString;
@@ -34,7 +35,7 @@ enum Job {
 }
 
 const STATUS: &str = "Exit status: 0 nothing to fix; 1 a finding or a failure; \
-    2 the job could not be done.";
+    2 the job could not be done, or a hunt did not get through its plan.";
 
 pub(crate) fn run(mut arguments: Vec<OsString>) -> ExitCode {
     if let Some(status) = keeper::play_role() {
@@ -59,7 +60,7 @@ pub(crate) fn run(mut arguments: Vec<OsString>) -> ExitCode {
         let _ = SigSet::from(Signal::SIGXFSZ).thread_block();
     }
     job.run().unwrap_or_else(|error| {
-        let _ = writeln!(std::io::stderr(), "error: {error:#}");
+        let _ = writeln!(std::io::stderr(), "error: {}", secrets::mask(&format!("{error:#}")));
         ExitCode::from(2)
     })
 }

@@ -45,6 +45,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         terminal::print("The report has no finding to replay.\n");
         return Ok(ExitCode::SUCCESS);
     }
+    report.check_secrets()?;
     let project = args.project(&report, &chosen)?;
     let settings = project.settings()?;
     let scratch = Scratch::new()?;

@@ -66,7 +66,10 @@ impl Hunt {
             |hunt, case, _, outcome| {
                 match &outcome.status {
                     Status::Passed => hunt.set_baseline(case, outcome.took),
-                    Status::Skipped => hunt.without_baseline(case, "it skips itself at run time"),
+                    Status::Skipped => {
+                        let (what, reason) = (OVERDUE.into(), "it skips itself at run time".into());
+                        hunt.skip(case, NotTried { what, stage: Some(Stage::Baseline), reason });
+                    }
                     Status::Failed(_) | Status::Unknown => failed.push((case, outcome)),
                 }
                 Ok(())

@@ -4,9 +4,9 @@ use super::{CaseId, Hunt, Options, chance::RANDOM, plan};
 use crate::exec::{Lab, Stop};
 use crate::frameworks::{Suite, Target, git_commit};
 use crate::model::{Ending, FORMAT, NotTried, Report, Severity, Stage, Test, TestIndex, Verdict};
+use crate::output::ReportFile;
 use anyhow::{Result, bail};
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 /// The least time between two saves of mere progress. Findings are saved at once.
@@ -16,7 +16,7 @@ const SAVE_EVERY: Duration = Duration::from_secs(1);
 const SAVE_SHARE: u32 = 50;
 
 pub(super) struct Ledger {
-    path: Option<PathBuf>,
+    path: Option<ReportFile>,
     start: Instant,
     /// What earlier hunts spent on this report.
     earlier_seconds: f64,
@@ -69,6 +69,7 @@ pub(super) fn blank_report(
         seed: options.seed,
         shard: None,
         whole_suite: suite.whole,
+        selection: None,
         ending: Ending::Running,
         seconds: 0.0,
         seconds_needed: None,
@@ -81,7 +82,7 @@ pub(super) fn blank_report(
 }
 
 impl Hunt {
-    pub(crate) fn save_to(&mut self, path: PathBuf) {
+    pub(crate) fn save_to(&mut self, path: ReportFile) {
         self.ledger.path = Some(path);
     }
 
@@ -179,7 +180,7 @@ impl Hunt {
         let seconds = self.ledger.earlier_seconds + self.ledger.start.elapsed().as_secs_f64();
         self.report.seconds = (seconds * 10.0).round() / 10.0;
         if let Some(path) = &self.ledger.path {
-            self.report.save(path)?;
+            path.save(&mut self.report)?;
         }
         self.ledger.next_save = Instant::now() + SAVE_EVERY.max(start.elapsed() * SAVE_SHARE);
         Ok(())

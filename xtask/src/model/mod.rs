@@ -1,5 +1,7 @@
 //! Tests, provocations, outcomes, findings and the stored report. Nothing here does I/O.
 
+mod causes;
+mod coverage;
 mod evidence;
 mod pause;
 mod protection;
@@ -7,8 +9,12 @@ mod provocation;
 mod recording;
 mod report;
 mod run;
+#[cfg(test)]
+pub(crate) mod sample;
 mod uses;
 
+pub(crate) use causes::{Case, Cause, Standing};
+pub(crate) use coverage::{Coverage, Shortfall};
 pub(crate) use evidence::{Event, Evidence, Excerpt, Lane, Mark, Nature};
 pub(crate) use pause::{Actor, Call, Pause, Place, Side, Site, Until};
 pub(crate) use protection::Protection;

@@ -27,6 +27,9 @@ pub(crate) struct Report {
     /// Whether every test of the workspace was selected, before any sharding.
     #[serde(default)]
     pub whole_suite: bool,
+    /// A digest of what was asked for, by which `--resume` finds the hunt to go on from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub selection: Option<String>,
     pub ending: Ending,
     pub seconds: f64,
     /// About how long a hunt needs in order to take every test through the plan, where it has not.
@@ -277,19 +280,6 @@ impl Report {
     /// Every finding, with its test.
     pub(crate) fn findings(&self) -> impl Iterator<Item = (&Test, &Finding)> {
         self.tests.iter().flat_map(|test| test.findings.iter().map(move |finding| (test, finding)))
-    }
-
-    /// The findings in groups of one trigger: errors before notes and those accepted, then the
-    /// trigger that fails the most tests.
-    pub(crate) fn by_trigger(&self) -> Vec<Vec<(&Test, &Finding)>> {
-        let mut groups = std::collections::BTreeMap::<_, Vec<_>>::new();
-        for (test, finding) in self.findings() {
-            let key = (!finding.needs_fixing(), finding.severity, finding.kind, &finding.trigger);
-            groups.entry(key).or_default().push((test, finding));
-        }
-        let mut groups: Vec<_> = groups.into_iter().collect();
-        groups.sort_by_key(|(key, group)| (key.0, key.1, std::cmp::Reverse(group.len())));
-        groups.into_iter().map(|(_, group)| group).collect()
     }
 
     /// Whether the exit status is 1.

@@ -1,20 +1,25 @@
 //! The forms that a report takes beside its JSON.
 
 mod github;
+mod history;
 mod junit;
+mod masking;
 mod page;
 mod progress;
 mod store;
 pub(crate) mod terminal;
 mod text;
+mod words;
 
+pub(crate) use history::ReportFile;
 pub(crate) use progress::{Progress, UNMEASURED};
 
 use crate::config::Settings;
 use crate::model::{Report, Source};
-use crate::util::atomic;
+use crate::util::{atomic, secrets};
 use anyhow::{Result, bail};
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[group(id = "outputs")]
@@ -30,6 +35,18 @@ pub(crate) struct Outputs {
     /// On GitHub Actions, write no annotations and no step summary: for shards that get merged
     #[arg(long, help_heading = "In CI")]
     no_annotations: bool,
+}
+
+/// What every form is made from.
+struct Shown<'a> {
+    /// With its secrets masked.
+    report: &'a Report,
+    /// Where the project's files are.
+    root: PathBuf,
+    /// A line for each accepted finding that is no longer found.
+    stale: Vec<String>,
+    /// The exit status.
+    status: u8,
 }
 
 impl Outputs {
@@ -50,24 +67,31 @@ impl Outputs {
         Ok(())
     }
 
-    /// Shows the report that has been saved at `path`, in the terminal and in each form asked for.
-    pub(crate) fn conclude(&self, report: &Report, settings: &Settings, path: &Path) -> Result<()> {
-        let stale = settings.stale(report);
-        terminal::summary(report);
-        if let Some(line) = settings.unchecked(report) {
-            terminal::print(&format!("{line}\n"));
-        }
-        terminal::closing(&stale, path);
-        self.publish(report, &stale)
+    /// Shows the report that has been saved at `path`, in the terminal and in each form asked for,
+    /// and gives the exit status. With `partial`, an unfinished hunt may pass.
+    pub(crate) fn conclude(
+        &self,
+        report: &Report,
+        settings: &Settings,
+        path: &Path,
+        partial: bool,
+    ) -> Result<ExitCode> {
+        let stale: Vec<_> = settings.stale(report).iter().map(|it| secrets::mask(it)).collect();
+        let (root, unchecked) = (checkout(report), settings.unchecked(report));
+        let report = &*masking::masked(report)?;
+        let shown = Shown { report, root, stale, status: report.exit_status(partial) };
+        terminal::summary(&shown, unchecked.as_deref(), path, self.html.as_deref());
+        self.publish(&shown)?;
+        Ok(ExitCode::from(shown.status))
     }
 
     /// A form that cannot be written does not cost the others.
-    fn publish(&self, report: &Report, stale: &[String]) -> Result<()> {
-        let junit = self.junit.as_ref().map_or(Ok(()), |path| junit::write(path, report));
-        let page = self.html.as_ref().map_or(Ok(()), |path| page::write(path, report, stale));
+    fn publish(&self, shown: &Shown) -> Result<()> {
+        let junit = self.junit.as_ref().map_or(Ok(()), |path| junit::write(path, shown.report));
+        let page = self.html.as_ref().map_or(Ok(()), |path| page::write(path, shown));
         github::resume_commands();
         let is_wanted = github::is_here() && !self.no_annotations;
-        let github = if is_wanted { github::publish(report, stale) } else { Ok(()) };
+        let github = if is_wanted { github::publish(shown) } else { Ok(()) };
         junit.and(page).and(github)
     }
 }

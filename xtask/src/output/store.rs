@@ -1,5 +1,6 @@
 //! Reading and writing report files.
 
+use super::masking::masked;
 use crate::model::{FORMAT, Report};
 use crate::util::{atomic, shell};
 use anyhow::{Context, Result, bail};
@@ -7,10 +8,14 @@ use std::io::Write;
 use std::path::Path;
 
 impl Report {
+    /// Reads a report, with the secrets that a replay needs put back where they are set here.
     pub(crate) fn load(path: &Path) -> Result<Report> {
         let bytes = std::fs::read(path)
             .with_context(|| format!("cannot read the report {}", path.display()))?;
-        Report::parse(&bytes).with_context(|| format!("cannot use the report {}", path.display()))
+        let mut report = Report::parse(&bytes)
+            .with_context(|| format!("cannot use the report {}", path.display()))?;
+        report.restore_secrets();
+        Ok(report)
     }
 
     fn parse(bytes: &[u8]) -> Result<Report> {
@@ -30,15 +35,16 @@ impl Report {
         serde_json::from_slice(bytes).context(DAMAGED)
     }
 
-    /// Points every replay command at `path`, then replaces that file in one step.
-    pub(crate) fn save(&mut self, path: &Path) -> Result<()> {
+    /// Points every replay command at `path`, then replaces that file and its `copy`, each in one
+    /// step. Secrets stay out of both.
+    pub(crate) fn save(&mut self, path: &Path, copy: Option<&Path>) -> Result<()> {
         for finding in self.tests.iter_mut().flat_map(|test| &mut test.findings) {
             finding.replay = replay_command(path, &finding.id);
         }
-        atomic::write(path, |file| {
-            serde_json::to_writer_pretty(&mut *file, self)?;
-            file.write_all(b"\n")
-        })
+        let mut json = serde_json::to_vec_pretty(&masked(self)?)?;
+        json.push(b'\n');
+        let write = |path| atomic::write(path, |file| file.write_all(&json));
+        [path].into_iter().chain(copy).try_for_each(write)
     }
 }
 

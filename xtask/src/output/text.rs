@@ -1,6 +1,6 @@
 //! Findings in plain words, for the forms that have no layout.
 
-use crate::model::{Ending, Failure, Finding, Report, Test, Verdict, count};
+use crate::model::{Failure, Finding, Report, Verdict, count};
 
 /// `text` on one line, with each control character as its picture. XML can hold all of it.
 pub(super) fn line(text: &str) -> String {
@@ -60,23 +60,13 @@ pub(super) fn failure(failure: &Failure) -> String {
     })
 }
 
-/// How a broken test most often fails.
-pub(super) fn usual_failure(test: &Test) -> Failure {
-    let most = test.failures.iter().max_by_key(|distinct| distinct.count);
-    most.map(|distinct| distinct.failure.clone()).unwrap_or_default()
-}
-
 pub(super) fn totals(report: &Report) -> String {
     let verdicts = [Verdict::Broken, Verdict::Flaky, Verdict::Incomplete, Verdict::Steady];
     let shares = verdicts.into_iter().filter_map(|verdict| {
         let number = report.tests.iter().filter(|test| test.verdict == verdict).count();
         (number > 0).then(|| format!(", {number} {verdict}"))
     });
-    let ending = match report.ending {
-        Ending::Running | Ending::Interrupted => " The hunt was stopped before its end.",
-        Ending::BudgetSpent | Ending::PlanDone => "",
-    };
-    format!("{}{}.{ending}", count(report.tests.len(), "test"), shares.collect::<String>())
+    format!("{}{}.", count(report.tests.len(), "test"), shares.collect::<String>())
 }
 
 #[cfg(test)]

@@ -8,8 +8,11 @@ pub(super) fn join(mut parts: Vec<Report>, gaps: Vec<NotTried>) -> Report {
     parts.sort_by_key(|part| part.shard.map(|shard| shard.index));
     let conditions = conditions(&parts);
     let plan: BTreeSet<Stage> = parts.iter().flat_map(|part| part.plan.clone()).collect();
+    let everywhere = |entry: &&NotTried| parts.iter().all(|part| part.not_tried.contains(entry));
+    let common: Vec<_> = parts[0].not_tried.iter().filter(everywhere).cloned().collect();
     for part in &mut parts {
         hand_omissions_to_tests(part, &conditions);
+        hand_stages_to_tests(part, &plan, &common);
     }
 
     let mut parts = parts.into_iter();
@@ -17,6 +20,11 @@ pub(super) fn join(mut parts: Vec<Report>, gaps: Vec<NotTried>) -> Report {
     for part in parts {
         // Shards run side by side, so the hunt took as long as the slowest.
         whole.seconds = whole.seconds.max(part.seconds);
+        whole.seconds_needed =
+            whole.seconds_needed.into_iter().chain(part.seconds_needed).reduce(f64::max);
+        // The weakest, and none at all if one report does not say.
+        whole.protection = whole.protection.zip(part.protection).map(|(a, b)| a.max(b));
+        whole.selection = whole.selection.filter(|own| Some(own) == part.selection.as_ref());
         whole.ending = std::cmp::min_by_key(whole.ending, part.ending, progress);
         whole.whole_suite &= part.whole_suite;
         whole.tests.extend(part.tests);
@@ -67,5 +75,49 @@ fn hand_omissions_to_tests(part: &mut Report, all: &[ConditionUse]) {
         let Some(reason) = reason else { continue };
         let omission = NotTried { what: condition.name.clone(), stage: None, reason };
         part.tests.iter_mut().for_each(|test| test.not_tried.push(omission.clone()));
+    }
+}
+
+/// Likewise a stage that this shard left out: it must not excuse the tests of the others.
+fn hand_stages_to_tests(part: &mut Report, plan: &BTreeSet<Stage>, common: &[NotTried]) {
+    let is_own = |entry: &mut NotTried| entry.stage.is_some() && !common.contains(entry);
+    let mut omissions: Vec<_> = part.not_tried.extract_if(.., is_own).collect();
+    for &stage in plan.iter().filter(|stage| !part.plan.contains(stage)) {
+        let reason = "it was not in its shard's plan".to_owned();
+        omissions.push(NotTried { what: stage.to_string(), stage: Some(stage), reason });
+    }
+    part.tests.iter_mut().for_each(|test| test.not_tried.extend(omissions.clone()));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::sample::{excuse, report, test};
+    use crate::model::{Protection, Verdict};
+
+    #[test]
+    fn the_whole_needs_the_most_time_and_claims_the_least_protection() {
+        let part = |seconds_needed, protection| Report { seconds_needed, protection, ..report([]) };
+        let mut parts = vec![
+            part(None, Some(Protection::Overlay)),
+            part(Some(90.0), Some(Protection::Landlock)),
+            part(Some(70.0), Some(Protection::Overlay)),
+        ];
+        let whole = join(parts.clone(), Vec::new());
+        assert_eq!(whole.seconds_needed, Some(90.0));
+        assert_eq!(whole.protection, Some(Protection::Landlock));
+        parts.push(part(None, None));
+        assert_eq!(join(parts, Vec::new()).protection, None);
+    }
+
+    #[test]
+    fn a_stage_that_one_shard_left_out_is_untried_for_its_tests_alone() {
+        let mut lacking = report([test("a", Verdict::Steady)]);
+        lacking.not_tried.push(excuse(Stage::Timing));
+        lacking.plan.retain(|&stage| stage != Stage::Leaks);
+        let whole = join(vec![lacking, report([test("b", Verdict::Steady)])], Vec::new());
+        for stage in [Stage::Timing, Stage::Leaks] {
+            assert_eq!([0, 1].map(|at| whole.excuses(&whole.tests[at], stage)), [true, false]);
+        }
     }
 }

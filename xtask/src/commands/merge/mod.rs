@@ -23,7 +23,7 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE")]
     report: PathBuf,
 
-    /// Join what there is when a shard is missing or was cut short; the report says so
+    /// Accept shards that are missing, stopped or out of budget; the report says so
     #[arg(long)]
     partial: bool,
 
@@ -56,9 +56,8 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let mut report = join::join(parts.into_iter().map(|part| part.report).collect(), gaps);
     let settings = settings_of(&report)?;
     settings.iter().for_each(|settings| settings.accept(&mut report));
-    report.save(&args.report)?;
-    args.outputs.conclude(&report, &settings.unwrap_or_default(), &args.report)?;
-    Ok(ExitCode::from(u8::from(report.needs_fixing())))
+    report.save(&args.report, None)?;
+    args.outputs.conclude(&report, &settings.unwrap_or_default(), &args.report, args.partial)
 }
 
 /// Without a checkout there are none, and what the shards accepted stands.

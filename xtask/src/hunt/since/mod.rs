@@ -20,7 +20,8 @@ pub(super) fn tiers(suite: &Suite, revision: &str) -> Result<Vec<Vec<TestIndex>>
         .with_context(|| format!("cannot tell what has changed since `{revision}`"))?;
     let directories = suite.targets.iter().map(|target| target.directory.as_path());
     let outputs: Vec<_> = suite.outputs.iter().map(|file| real(file)).collect();
-    let changed = changes.files().filter(|file| !outputs.iter().any(|output| output == file));
+    let changed =
+        changes.files().filter(|file| !outputs.iter().any(|output| file.starts_with(output)));
     let packages = Packages::read(&suite.root, &suite.members, directories, changed);
     let mut tiers = vec![Vec::new(); 3];
     for (at, target) in suite.targets.iter().enumerate() {

@@ -1,8 +1,7 @@
 //! Workflow commands that put a finding beside the line that failed.
 
-use super::super::text;
-use crate::model::{Location, Report, Verdict};
-use crate::output::checkout;
+use crate::model::{Cause, Location, Standing, count};
+use crate::output::{Shown, text, words};
 use std::path::{Path, PathBuf};
 
 /// GitHub shows this many of each level for a step, and drops the rest without a word.
@@ -17,31 +16,23 @@ struct Annotation {
     message: String,
 }
 
-pub(super) fn lines(report: &Report, stale: &[String]) -> Vec<String> {
-    let (mut errors, mut notices) = (Vec::new(), Vec::new());
-    for test in &report.tests {
-        if test.verdict == Verdict::Broken && test.accepted.is_none() {
-            let failure = text::usual_failure(test);
-            let (title, message) = (format!("{test} always fails"), text::failure(&failure));
-            errors.push(Annotation { location: failure.location, title, message });
+pub(super) fn lines(Shown { report, root, stale, status }: &Shown) -> Vec<String> {
+    let (mut errors, mut warnings, mut notices) = (Vec::new(), Vec::new(), Vec::new());
+    if report.shortfall().is_some() && *status != 1 {
+        let level = if *status == 2 { &mut errors } else { &mut warnings };
+        level.push(plain("Partial hunt", words::coverage(report, *status).join("\n")));
+    }
+    warnings.extend(stale.iter().map(|line| plain("Stale accepted finding", text::line(line))));
+    for cause in report.causes() {
+        match cause.standing {
+            Standing::Error => errors.push(of_cause(&cause)),
+            Standing::Unconfirmed => warnings.push(of_cause(&cause)),
+            Standing::Note => notices.push(of_cause(&cause)),
+            Standing::Accepted => {}
         }
     }
-    // One test of each cause comes before a second of any, since only a few are shown.
-    let groups = report.by_trigger();
-    let mut findings: Vec<_> = groups.iter().flat_map(|group| group.iter().enumerate()).collect();
-    findings.sort_by_key(|&(place_in_group, _)| place_in_group);
-    for (_, (test, finding)) in findings.into_iter().filter(|(_, it)| it.1.accepted.is_none()) {
-        let level = if finding.needs_fixing() { &mut errors } else { &mut notices };
-        level.push(Annotation {
-            location: finding.failure.location.clone(),
-            title: format!("{test}: {} finding", finding.kind),
-            message: text::finding(finding, &super::replay_elsewhere(finding)),
-        });
-    }
-    let warning = |line: &String| plain("Stale accepted finding", text::line(line));
-    let warnings = stale.iter().map(warning).collect();
 
-    let prefix = workspace_in_repository(report).unwrap_or_default();
+    let prefix = workspace_in_repository(root).unwrap_or_default();
     let mut lines = Vec::new();
     for (level, mut all) in [("error", errors), ("warning", warnings), ("notice", notices)] {
         if all.len() > MOST_OF_A_LEVEL {
@@ -56,13 +47,27 @@ pub(super) fn lines(report: &Report, stale: &[String]) -> Vec<String> {
     lines
 }
 
+/// One for all the tests that share the cause, on the line where the first failed.
+fn of_cause(cause: &Cause) -> Annotation {
+    let first = cause.first();
+    let tests = match cause.cases.len() - 1 {
+        0 => first.test.to_string(),
+        others => format!("{} and {}", first.test, count(others, "more test")),
+    };
+    let title = match first.finding {
+        Some(finding) => format!("{tests}: {} finding", finding.kind),
+        None => format!("{tests}: {}", cause.title()),
+    };
+    Annotation { location: first.failure.location.clone(), title, message: super::story(first) }
+}
+
 fn plain(title: &str, message: String) -> Annotation {
     Annotation { location: None, title: title.to_owned(), message }
 }
 
 /// The compiler's paths start at the cargo workspace, and GitHub's at the repository.
-fn workspace_in_repository(report: &Report) -> Option<PathBuf> {
-    let workspace = checkout(report).canonicalize().ok()?;
+fn workspace_in_repository(root: &Path) -> Option<PathBuf> {
+    let workspace = root.canonicalize().ok()?;
     let job = std::env::var_os("GITHUB_WORKSPACE").and_then(|it| std::fs::canonicalize(it).ok());
     let is_top = |folder: &&Path| folder.join(".git").exists() || job.as_deref() == Some(folder);
     Some(workspace.strip_prefix(workspace.ancestors().find(is_top)?).ok()?.to_owned())

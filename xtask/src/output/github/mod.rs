@@ -3,7 +3,8 @@
 mod annotations;
 mod summary;
 
-use crate::model::{Finding, Report};
+use super::{Shown, text};
+use crate::model::{Case, Finding};
 use crate::util::shell;
 use anyhow::{Context, Result};
 use std::env;
@@ -35,16 +36,24 @@ pub(super) fn resume_commands() {
     }
 }
 
-pub(super) fn publish(report: &Report, stale: &[String]) -> Result<()> {
-    for line in annotations::lines(report, stale) {
+pub(super) fn publish(shown: &Shown) -> Result<()> {
+    for line in annotations::lines(shown) {
         _ = writeln!(io::stdout(), "{line}");
     }
     let Some(path) = env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) else {
         return Ok(());
     };
     let file = File::options().create(true).append(true).open(&path);
-    file.and_then(|mut file| file.write_all(summary::markdown(report, stale).as_bytes()))
+    file.and_then(|mut file| file.write_all(summary::markdown(shown).as_bytes()))
         .with_context(|| format!("cannot write the step summary {}", path.display()))
+}
+
+/// All that is known of a case, but the run's output.
+fn story(case: Case) -> String {
+    match case.finding {
+        Some(finding) => text::finding(finding, &replay_elsewhere(finding)),
+        None => text::failure(case.failure),
+    }
 }
 
 /// The reader is never on the runner, so the command names the report as it is once downloaded.

@@ -2,65 +2,64 @@
 //!
 //! Users' text stands only inside blocks of HTML with no blank line, where Markdown means nothing.
 
-use super::super::text;
-use crate::model::{Finding, Report, Test, Verdict, count};
+use crate::model::{Case, Cause, Standing, Test, count};
+use crate::output::{Shown, text, words};
 
 /// GitHub refuses the whole of a summary over 1 MiB, and the step may have written some already.
 const MOST_BYTES: usize = 500_000;
 /// More than anyone reads in one list; the page has them all.
 const MOST_LISTED: usize = 20;
 
-pub(super) fn markdown(report: &Report, stale: &[String]) -> String {
-    let to_fix = report.tests.iter().filter(|test| test.needs_fixing()).count();
-    let headline =
-        if to_fix == 0 { "nothing to fix".to_owned() } else { count(to_fix, "test") + " to fix" };
+pub(super) fn markdown(Shown { report, stale, status, .. }: &Shown) -> String {
+    let headline = match report.tests.iter().filter(|test| test.needs_fixing()).count() {
+        0 if report.shortfall().is_some() => "nothing found in a partial hunt".to_owned(),
+        0 => "nothing to fix".to_owned(),
+        tests => count(tests, "test") + " to fix",
+    };
     let shard = report.shard.map(|shard| format!(", shard {}/{}", shard.index, shard.of));
     let (shard, totals) = (shard.unwrap_or_default(), text::totals(report));
     let mut page = format!("\n## flake-hunt{shard}: {headline}\n\n{totals}\n\n");
-
-    let mut broken: Vec<_> =
-        report.tests.iter().filter(|it| it.verdict == Verdict::Broken).collect();
-    broken.sort_by_key(|test| test.accepted.is_some());
-    let broken = broken.iter().map(|test| {
-        let failure = text::failure(&text::usual_failure(test));
-        let failure = failure.lines().next().unwrap_or_default();
-        format!("{} {}: {}", name(test), accepted(&test.accepted), code(failure))
-    });
-    page += &section("Always failing", true, broken);
+    page.extend(words::coverage(report, *status).iter().map(|line| format!("> {line}\n\n")));
     page += &section("Accepted, and no longer found", true, stale.iter().map(|line| code(line)));
 
-    let groups = report.by_trigger();
-    for (at, group) in groups.iter().enumerate() {
-        let block = cause(group);
+    let causes = report.causes();
+    for (at, block) in causes.iter().map(cause).enumerate() {
         if page.len() + block.len() > MOST_BYTES {
-            page += &format!("The report has {}.\n\n", count(groups.len() - at, "more cause"));
+            page += &format!("The report has {}.\n\n", count(causes.len() - at, "more cause"));
             break;
         }
         page += &block;
     }
-    let conditions = report.conditions.iter();
-    let conditions = conditions.filter_map(|it| Some((&it.name, it.not_tried.as_ref()?)));
-    let omissions = report.not_tried.iter().map(|it| (&it.what, &it.reason)).chain(conditions);
-    let omissions = omissions.map(|(what, why)| format!("{}: {}", code(what), code(why)));
-    page + &section("Not tried", false, omissions)
+    let omissions = words::omissions(report).into_iter();
+    let omissions = omissions.map(|(what, why)| format!("{}: {}", code(&what), code(why)));
+    let grounds = words::grounds(report).into_iter();
+    let grounds = grounds.map(|(label, text)| format!("{label}: {}", code(&text)));
+    page + &section("What was tried", false, grounds) + &section("Not tried", false, omissions)
 }
 
-/// One trigger: its tests, and the first one's finding in full.
-fn cause(group: &[(&Test, &Finding)]) -> String {
-    let (_, first) = group[0];
-    let standing = match first.accepted {
-        Some(_) => "accepted".to_owned(),
-        None => first.severity.to_string(),
+/// Its tests, and the first one's failure in full.
+fn cause(cause: &Cause) -> String {
+    let standing = match cause.standing {
+        Standing::Error => "error",
+        Standing::Unconfirmed => "failure",
+        Standing::Accepted => "accepted",
+        Standing::Note => "note",
     };
-    let (kind, trigger, tests) = (first.kind, code(&first.trigger), count(group.len(), "test"));
-    let heading = format!("<b>{kind}</b> {standing}, {tests}: {trigger}");
-    let tests = list(group.iter().map(|(test, finding)| {
-        let Finding { id, with_trigger, .. } = finding;
-        let accepted = accepted(&finding.accepted);
-        format!("{} failed {with_trigger} runs ({}) {accepted}", name(test), code(id))
+    let (kind, title, tests) =
+        (cause.kind(), code(cause.title()), count(cause.cases.len(), "test"));
+    let heading = format!("<b>{kind}</b> {standing}, {tests}: {title}");
+    let tests = list(cause.cases.iter().map(|case: &Case| {
+        let failed = case.finding.map(|it| format!(" failed {} runs", it.with_trigger));
+        let accepted = case.accepted().map(|reason| format!(" accepted: {}", code(reason)));
+        let [failed, accepted] = [failed, accepted].map(Option::unwrap_or_default);
+        format!("{}{failed} ({}){accepted}", name(case.test), code(case.id()))
     }));
-    let story = escape(&text::finding(first, &super::replay_elsewhere(first)));
-    details(&heading, first.needs_fixing(), &format!("{tests}<pre>{story}</pre>"))
+    let first = cause.first();
+    let mut body = format!("{tests}<pre>{}</pre>", escape(&super::story(first)));
+    if first.finding.is_none() {
+        body += &format!("<pre>{}</pre>", escape(&text::lines(&first.failure.output)));
+    }
+    details(&heading, cause.standing == Standing::Error, &body)
 }
 
 fn section(title: &str, is_open: bool, items: impl Iterator<Item = String>) -> String {
@@ -84,10 +83,6 @@ fn list(mut items: impl Iterator<Item = String>) -> String {
 
 fn name(test: &Test) -> String {
     code(&test.to_string())
-}
-
-fn accepted(reason: &Option<String>) -> String {
-    reason.as_ref().map(|reason| format!("accepted: {}", code(reason))).unwrap_or_default()
 }
 
 /// Inside `<code>`, GitHub makes no link and no mention of anything.

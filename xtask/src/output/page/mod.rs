@@ -3,9 +3,9 @@
 //! Users' text enters only as JSON, and the script puts it only into text nodes.
 
 use crate::conditions::BUILT_IN;
-use crate::model::{Location, Report, Source};
-use crate::output::checkout;
-use crate::util::atomic;
+use crate::model::{Cause, Location, Report, Source, Stage, Standing};
+use crate::output::{Shown, words};
+use crate::util::{atomic, secrets};
 use anyhow::Result;
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
@@ -35,21 +35,55 @@ struct Extras<'a> {
     /// As text, because a script's numbers have only 53 bits.
     seed: String,
     stale: &'a [String],
-    /// The findings' ids, by cause, worst first.
-    causes: Vec<Vec<&'a str>>,
+    /// Best first.
+    causes: Vec<Card<'a>>,
+    is_partial: bool,
+    /// How far the hunt got.
+    coverage: Vec<String>,
+    /// What the verdicts rest on.
+    grounds: Vec<(&'static str, String)>,
+    /// What was not tried, and why.
+    omissions: Vec<(String, &'a str)>,
+    /// The stages that a test can be said to have passed.
+    stages: Vec<Stage>,
     /// For each condition, the cause that it may share with others.
     condition_causes: BTreeMap<&'static str, &'static str>,
     /// The lines around each failure, by `file:line`.
     excerpts: BTreeMap<String, Vec<(u32, String)>>,
 }
 
-pub(super) fn write(path: &Path, report: &Report, stale: &[String]) -> Result<()> {
-    let causes = report.by_trigger().into_iter();
-    let causes = causes.map(|group| group.iter().map(|(_, it)| it.id.as_str()).collect()).collect();
-    let (project, seed) = (project(report), report.seed.to_string());
-    let condition_causes = BUILT_IN.iter().map(|it| (it.name, it.cause)).collect();
-    let extras =
-        Extras { project, seed, stale, causes, condition_causes, excerpts: excerpts(report) };
+/// A cause, with its tests and findings by their places in the report.
+#[derive(Serialize)]
+struct Card<'a> {
+    kind: String,
+    trigger: &'a str,
+    standing: Standing,
+    /// A test's place, and its finding's id if there is one.
+    cases: Vec<(usize, Option<&'a str>)>,
+}
+
+impl<'a> Card<'a> {
+    fn of(cause: &'a Cause) -> Card<'a> {
+        let cases = cause.cases.iter().map(|it| (it.index, it.finding.map(|_| it.id()))).collect();
+        Card { kind: cause.kind(), trigger: cause.title(), standing: cause.standing, cases }
+    }
+}
+
+pub(super) fn write(path: &Path, Shown { report, root, stale, status }: &Shown) -> Result<()> {
+    let causes = report.causes();
+    let extras = Extras {
+        project: project(report),
+        seed: report.seed.to_string(),
+        stale,
+        causes: causes.iter().map(Card::of).collect(),
+        is_partial: report.shortfall().is_some(),
+        coverage: words::coverage(report, *status),
+        grounds: words::grounds(report),
+        omissions: words::omissions(report),
+        stages: words::claimed_stages(report),
+        condition_causes: BUILT_IN.iter().map(|it| (it.name, it.cause)).collect(),
+        excerpts: excerpts(report, root),
+    };
     atomic::write(path, |file| {
         FRAME.lines().try_for_each(|line| match line.trim() {
             "<!-- style -->" => writeln!(file, "<style>\n{STYLE}</style>"),
@@ -75,17 +109,16 @@ fn project(report: &Report) -> String {
     root.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-fn excerpts(report: &Report) -> BTreeMap<String, Vec<(u32, String)>> {
+fn excerpts(report: &Report, root: &Path) -> BTreeMap<String, Vec<(u32, String)>> {
     // A failed check is explained by what came before it.
     const BEFORE: u32 = 4;
     const AFTER: u32 = 1;
-    let root = checkout(report);
     let mut files = HashMap::new();
     let mut excerpt = |Location { file, line }: &Location| {
-        let text = files.entry(file.clone()).or_insert_with(|| rust_source(&root, Path::new(file)));
+        let text = files.entry(file.clone()).or_insert_with(|| rust_source(root, Path::new(file)));
         let near = line.saturating_sub(BEFORE)..=line.saturating_add(AFTER);
         let lines = (1..).zip(text.as_ref()?.lines()).filter(|(number, _)| near.contains(number));
-        Some(lines.map(|(number, text)| (number, text.to_owned())).collect())
+        Some(lines.map(|(number, text)| (number, secrets::mask(text))).collect())
     };
     let findings = report.findings().map(|(_, finding)| &finding.failure);
     let others = report.tests.iter().flat_map(|test| &test.failures).map(|it| &it.failure);

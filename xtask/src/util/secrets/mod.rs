@@ -33,6 +33,11 @@ pub(crate) fn learn(variables: impl IntoIterator<Item = (impl AsRef<OsStr>, impl
     KNOWN.write().unwrap_or_else(PoisonError::into_inner).learn(variables);
 }
 
+/// Whether there is anything to mask.
+pub(crate) fn any_known() -> bool {
+    !known().is_empty()
+}
+
 /// Masks whole values, plain or escaped. [`restore`] undoes it.
 ///
 /// Call it on text that is about to be cut, split or normalised, and on text that a replay needs.

@@ -77,6 +77,10 @@ impl Secrets {
         }
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.variables.is_empty()
+    }
+
     pub(super) fn value_of(&self, name: &str) -> Option<String> {
         self.variables.iter().find(|(known, _)| known == name).map(|(_, value)| value.clone())
     }

@@ -1,4 +1,4 @@
-// The findings by cause, worst first.
+// The findings by cause, best first.
 
 /** Cards are added this many at a time, so that thousands of causes do not stall the page. */
 const CARDS_AT_ONCE = 50;
@@ -8,27 +8,14 @@ const standingOf = (finding) => (finding.accepted ? "accepted" : finding.severit
 
 /** @returns {Cause[]} */
 function collectCauses() {
-  /** @type {Map<string, Case & { finding: Finding }>} */
-  const byId = new Map();
-  for (const test of report.tests) {
-    for (const finding of test.findings) byId.set(finding.id, { id: finding.id, test, finding });
-  }
-  const found = extras.causes.flatMap((ids) => {
-    const cases = ids.flatMap((id) => byId.get(id) ?? []);
-    const first = cases[0]?.finding;
-    if (!first) return [];
-    return { kind: first.kind, trigger: first.trigger, standing: standingOf(first), cases };
+  return extras.causes.map((cause) => {
+    const cases = cause.cases.flatMap(([at, id]) => {
+      const test = report.tests[at];
+      if (!test) return [];
+      return { id: id ?? test.id, test, finding: test.findings.find((it) => it.id === id) };
+    });
+    return { ...cause, cases };
   });
-  /** @param {Standing} standing @returns {Cause} */
-  const broken = (standing) => ({
-    kind: "broken",
-    trigger: "always fails, with nothing done to it",
-    standing,
-    cases: report.tests
-      .filter((test) => test.verdict === "broken" && !test.accepted === (standing === "error"))
-      .map((test) => ({ id: test.id, test })),
-  });
-  return [broken("error"), ...found, broken("accepted")].filter(({ cases }) => cases.length > 0);
 }
 
 /** @param {Cause} cause */
@@ -48,7 +35,7 @@ function causeCard({ kind, trigger, standing, cases }) {
   };
   const only = cases.length === 1 ? cases[0] : undefined;
   const summary = [
-    h("span", "badge", standing === "error" ? kind : `${kind} · ${standing}`),
+    h("span", "badge", standing === "error" || standing === kind ? kind : `${kind} · ${standing}`),
     h("h3", "", prose(trigger)),
     h("span", "reach", only ? testLabel(only.test) : count(cases.length, "test")),
   ];
@@ -93,13 +80,7 @@ function causesSection(causes) {
     showUpTo(at + 1);
     cards[at]?.reveal(id);
   };
-  const element = h(
-    "section",
-    { id: "findings" },
-    h("h2", "", "Findings, worst first"),
-    list,
-    more,
-  );
+  const element = h("section", { id: "findings" }, h("h2", "", "Findings"), list, more);
   element.hidden = causes.length === 0;
   return { element, reveal };
 }

@@ -71,7 +71,10 @@ function belongsTo(finding, { stage, condition }) {
 /** @param {Test} test @param {Column} column @returns {string | undefined} */
 function whyUntried(test, { stage, condition }) {
   if (condition?.not_tried) return condition.not_tried;
-  if (!report.plan.includes(stage)) return "it was not in this hunt's plan";
+  if (!extras.stages.includes(stage)) return "it was not in this hunt's plan";
+  if (condition && test.ruled_out?.some((it) => it === condition.name || it === condition.family)) {
+    return "ruled out, since a recorded run shows that it cannot matter";
+  }
   const sibling = condition && failedSibling(test, condition);
   if (sibling) return `it would only repeat the failure with ${sibling}`;
   const own = test.not_tried ?? [];

@@ -1,4 +1,4 @@
-// One finding, or one broken test, in full.
+// One finding in full, or the failures of a test that has none for them.
 
 const SAVED_REPORT = "steadfast-report.json";
 
@@ -60,7 +60,7 @@ function elsewhereFold({ id }) {
 }
 
 /** @param {Case} shown @returns {Child[]} */
-function brokenView({ test }) {
+function failuresView({ test }) {
   return (test.failures ?? []).flatMap((failure) => [
     field(`Failed ${count(failure.count, "time")} with`, block("message", failure.message)),
     failedLines(failure),
@@ -87,13 +87,14 @@ function findingView(finding) {
 function caseView(shown) {
   const { id, test, finding } = shown;
   const { accepted } = finding ?? test;
+  const isError = finding ? finding.severity === "error" : test.verdict === "broken";
   const link = h("a", { href: `#${encodeURIComponent(id)}`, title: "Link to this finding" }, id);
   return h(
     "div",
     "case",
     h("p", "subject", testLabel(test), link),
     accepted && h("p", "notice", h("b", "", "Accepted: "), accepted),
-    ...(finding ? findingView(finding) : brokenView(shown)),
-    !accepted && finding?.severity !== "note" && acceptFold(shown),
+    ...(finding ? findingView(finding) : failuresView(shown)),
+    !accepted && isError && acceptFold(shown),
   );
 }

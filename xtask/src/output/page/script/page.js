@@ -13,8 +13,7 @@ function headline(causes) {
   const tests = new Set(errors.flatMap(({ cases }) => cases.map(({ test }) => test))).size;
   if (tests > 0) return `${count(tests, "test")} to fix, from ${count(errors.length, "cause")}`;
   if (report.tests.length === 0) return "No test was hunted";
-  const isPartial = report.tests.some(({ verdict }) => verdict === "incomplete");
-  return isPartial ? "Nothing to fix so far" : "Nothing to fix";
+  return extras.is_partial ? "Nothing found in a partial hunt" : "Nothing to fix";
 }
 
 function themeButton() {
@@ -61,29 +60,15 @@ function masthead(title) {
 }
 
 function notices() {
-  const incomplete = report.tests.filter(({ verdict }) => verdict === "incomplete").length;
-  const wasStopped = report.ending === "running" || report.ending === "interrupted";
-  const lines = [
-    wasStopped && "The hunt was stopped before its end; `--resume` goes on with it.",
-    incomplete > 0 &&
-      `${count(incomplete, "test")} did not get through the whole plan, and may be flaky too.`,
-    ...extras.stale,
-  ];
+  const coverage = extras.coverage.map((line) => `${line.replace(/^./, (it) => it.toUpperCase())}.`);
+  const lines = [coverage.join(" "), ...extras.stale];
   return lines.map((line) => line && h("p", "notice", prose(line)));
 }
 
-function omissions() {
-  /** @type {Map<string, Set<string>>} */
-  const byReason = new Map();
-  /** @param {string} what @param {string} reason */
-  const add = (what, reason) => byReason.set(reason, (byReason.get(reason) ?? new Set()).add(what));
-  for (const { what, reason } of report.not_tried) add(what, reason);
-  for (const { name, not_tried } of report.conditions) if (not_tried) add(name, not_tried);
-  if (byReason.size === 0) return null;
-  const rows = [...byReason].flatMap(([reason, names]) => {
-    return [h("dt", "", prose([...names].join(", "))), h("dd", "", prose(reason))];
-  });
-  return h("section", { id: "not-tried" }, h("h2", "", "Not tried"), h("dl", "", ...rows));
+/** @param {string} id @param {string} title @param {[string, string][]} entries */
+function listSection(id, title, entries) {
+  const rows = entries.flatMap(([term, text]) => [h("dt", "", term), h("dd", "", prose(text))]);
+  return rows.length > 0 && h("section", { id }, h("h2", "", title), h("dl", "", ...rows));
 }
 
 function drawPage() {
@@ -91,11 +76,13 @@ function drawPage() {
   const title = headline(causes);
   const findings = causesSection(causes);
   const grid = gridSection(findings.reveal);
-  const caution = "Output is as the tests printed it: read it before you share this page.";
+  const tried = listSection("tried", "What was tried", extras.grounds);
+  const notTried = listSection("not-tried", "Not tried", extras.omissions);
+  const caution = "The values of secret variables are masked. Read the rest before you share it.";
   document.title = `${title} · flake-hunt · ${extras.project}`;
   document.body.append(
     masthead(title),
-    h("main", "", ...notices(), findings.element, grid, omissions()),
+    h("main", "", ...notices(), findings.element, grid, tried, notTried),
     h("footer", "dim", `steadfast ${report.version}. ${caution}`),
   );
   const followLink = () => findings.reveal(location.hash.slice(1));

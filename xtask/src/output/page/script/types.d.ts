@@ -10,9 +10,7 @@ interface HuntReport {
   version: string;
   commit: string | null;
   shard: { index: number; of: number } | null;
-  ending: "running" | "interrupted" | "budget_spent" | "plan_done";
   seconds: number;
-  plan: Stage[];
   conditions: Condition[];
   not_tried: NotTried[];
   tests: Test[];
@@ -22,7 +20,12 @@ interface Extras {
   project: string;
   seed: string;
   stale: string[];
-  causes: string[][];
+  causes: (Omit<Cause, "cases"> & { cases: [test: number, finding: string | null][] })[];
+  is_partial: boolean;
+  coverage: string[];
+  grounds: [label: string, text: string][];
+  omissions: [what: string, reason: string][];
+  stages: Stage[];
   condition_causes: Record<string, string | undefined>;
   excerpts: Record<string, Excerpt | undefined>;
 }
@@ -50,6 +53,7 @@ interface Test {
   runs: number;
   tried: Stage[];
   not_tried?: NotTried[];
+  ruled_out?: string[];
   failures?: (Failure & { count: number })[];
   accepted?: string;
   findings: Finding[];
@@ -103,17 +107,17 @@ interface Step {
 // What the page makes of it.
 
 type Child = Node | string | null | undefined | false;
-type Standing = "error" | "note" | "accepted";
+type Standing = "error" | "unconfirmed" | "accepted" | "note";
 
-/** A finding, or a broken test, which has none. */
+/** A finding. A broken test has none, and neither has a failure that was not confirmed. */
 interface Case {
   id: string;
   test: Test;
-  finding?: Finding;
+  finding: Finding | undefined;
 }
 
 interface Cause {
-  kind: Kind | "broken";
+  kind: Kind | "broken" | "unconfirmed";
   trigger: string;
   standing: Standing;
   cases: Case[];

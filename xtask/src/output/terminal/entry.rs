@@ -1,0 +1,147 @@
+//! One cause, in more or fewer lines.
+
+use super::{BOLD, inert, label_of, line, name};
+use crate::model::{Case, Cause, Failure, Kind, Standing, count};
+use crate::output::{text, words};
+use std::collections::HashSet;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Detail {
+    Line,
+    /// Enough to act on: where it failed, the fix and the replay command.
+    Brief,
+    Full,
+}
+
+/// The width of a list of names, which is rustfmt's for a line of code.
+const WIDTH: usize = 100;
+
+/// What a test said is cut here: two lines of a terminal.
+const LONGEST_QUOTE: usize = 2 * WIDTH;
+
+/// The lines with which libtest and the panic handler surround every failure.
+const BOILERPLATE: [&str; 7] = [
+    "running 1 test",
+    "test result: ",
+    "failures:",
+    "---- ",
+    "thread '",
+    "note: run with `RUST_BACKTRACE",
+    "note: Some details are omitted",
+];
+
+impl Detail {
+    fn choose(self, brief: usize, full: usize) -> usize {
+        if self == Detail::Full { full } else { brief }
+    }
+}
+
+pub(super) fn lines(cause: &Cause, detail: Detail) -> Vec<String> {
+    let (first, tests) = (cause.first(), cause.cases.len());
+    let label = label_of(cause.standing, &cause.kind());
+    let title = format!("{label} {BOLD}{}{BOLD:#}", inert(cause.title()));
+    let is_minor = cause.standing > Standing::Unconfirmed;
+    if detail == Detail::Line || is_minor {
+        let mut lines = vec![format!("{title}: {}", inert(&words::such_as(first.test, tests)))];
+        lines.extend((detail > Detail::Line).then(|| match first.accepted() {
+            Some(reason) => line(4, "accepted", &quote(reason)),
+            None => line(4, "", &headline(first.failure)),
+        }));
+        return lines;
+    }
+
+    let reach = if tests > 1 { format!(" {BOLD}({tests} tests){BOLD:#}") } else { String::new() };
+    let mut lines = vec![String::new(), title + &reach];
+    lines.push(format!("  {}: {}", name(first.test), evidence(cause)));
+    let with_output = first.finding.is_none() || first.failure.location.is_none();
+    lines.extend(failure(first.failure, with_output, detail));
+    if let Some(finding) = first.finding {
+        if let Some(race) = finding.race.as_ref().filter(|_| detail == Detail::Full) {
+            lines.extend(format!("\n{}\n\n", race.draw()).lines().map(|text| line(4, "", text)));
+        }
+        let shell = finding.shell.as_ref().filter(|_| detail == Detail::Full);
+        let commands = [("replay", Some(&finding.replay)), ("by hand", shell)];
+        for (label, command) in commands {
+            lines.extend(command.filter(|it| !it.is_empty()).map(|it| line(4, label, it)));
+        }
+    }
+    lines.extend(others(cause, detail));
+    lines.extend(first.finding.map(|finding| line(2, "fix", &finding.fix)));
+    lines
+}
+
+fn evidence(cause: &Cause) -> String {
+    let Case { test, finding, .. } = cause.first();
+    let Some(finding) = finding else {
+        if cause.standing != Standing::Unconfirmed {
+            return format!("it always fails (id {})", inert(&test.id));
+        }
+        let failed: u64 = test.unconfirmed().map(|distinct| distinct.count).sum();
+        return format!("failed in {failed} of {}", count(test.runs as usize, "run"));
+    };
+    let (with, without) = (finding.with_trigger, finding.without_trigger);
+    let what = if finding.kind == Kind::Leak { "leaked" } else { "failed" };
+    match without.runs {
+        0 => format!("{what} in {with} runs"),
+        _ => format!("{what} in {with} runs with this, {without} without"),
+    }
+}
+
+/// The message, and if asked the end of whatever else the run printed.
+pub(super) fn failure(failure: &Failure, with_output: bool, detail: Detail) -> Vec<String> {
+    let mut lines = vec![line(4, "", &headline(failure))];
+    let rest = failure.message.lines().skip(1).take(detail.choose(2, 7));
+    lines.extend(rest.map(|text| line(6, "", &quote(text))));
+    if with_output {
+        let said: HashSet<_> = failure.message.lines().map(str::trim).collect();
+        let output = text::lines(&failure.output);
+        // After this, libtest only lists the names of the failed tests.
+        let output = output.rsplit_once("\nfailures:\n    ").map_or(&*output, |(own, _)| own);
+        let is_news = |text: &&str| {
+            let is_result = text.starts_with("test ") && text.contains(" ...");
+            let is_frame = is_result || BOILERPLATE.iter().any(|start| text.starts_with(start));
+            !is_frame && !text.trim().is_empty() && !said.contains(text.trim())
+        };
+        // A backtrace would push out what the test itself printed.
+        let own = output.lines().take_while(|text| *text != "stack backtrace:");
+        let news: Vec<_> = own.filter(is_news).collect();
+        let last = &news[news.len().saturating_sub(detail.choose(3, 10))..];
+        lines.extend(last.iter().map(|text| line(4, "", &format!("| {}", quote(text)))));
+    }
+    lines
+}
+
+/// The other tests with the cause. Every broken test is named if that fits in a dozen lines, since
+/// each makes `cargo test` fail today.
+fn others(cause: &Cause, detail: Detail) -> Vec<String> {
+    let most_lines = detail.choose(1, if cause.first().finding.is_none() { 12 } else { 2 });
+    let mut rows: Vec<String> = Vec::new();
+    for (named, case) in cause.cases.iter().enumerate().skip(1) {
+        let (name, is_full) = (quote(&case.test.to_string()), rows.len() == most_lines);
+        match rows.last_mut() {
+            Some(row) if row.len() + name.len() < WIDTH - 10 => *row += &format!(", {name}"),
+            Some(row) if is_full => {
+                *row += &format!(", and {} more", cause.cases.len() - named);
+                break;
+            }
+            _ => rows.push(name),
+        }
+    }
+    let row = |(at, row): (usize, &String)| match at {
+        0 => line(2, "also", row),
+        _ => line(8, "", row),
+    };
+    rows.iter().enumerate().map(row).collect()
+}
+
+fn headline(failure: &Failure) -> String {
+    let place = failure.location.as_ref().map(|place| format!("{place}: ")).unwrap_or_default();
+    place + &quote(failure.message.lines().next().unwrap_or_default())
+}
+
+fn quote(text: &str) -> String {
+    match text.char_indices().nth(LONGEST_QUOTE) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
