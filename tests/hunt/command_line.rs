@@ -80,3 +80,23 @@ fn no_value_of_the_users_environment_reaches_the_report() {
     assert_eq!(hunted.code, Some(1));
     assert!(!hunter.sandbox.read("report.json").contains("hunter2-secret"));
 }
+
+#[test]
+fn a_hunt_that_could_try_nothing_passes_only_as_a_partial_one() {
+    let hunter = hunter!();
+    let code = |words| hunter.hunt(hunter.on_command(words, &["true"])).code;
+    assert_eq!([code("--only custom"), code("--only custom --partial")], [Some(2), Some(0)]);
+}
+
+#[test]
+fn a_replay_command_outlives_a_later_hunt() {
+    let hunter = hunter!();
+    let hunt = |script| {
+        finish(hunter.command("flake-hunt --only network --").args(["sh", "-c", script])).1
+    };
+    let printed = hunt(r#"[ -z "$http_proxy" ]"#);
+    hunt("true");
+    let replay = printed.lines().find_map(|line| line.trim().strip_prefix("replay: "));
+    let (code, printed) = hunter.paste(&replay.expect(&printed).into());
+    assert!(code == Some(1) && printed.contains("failed again"), "{printed}");
+}

@@ -1,4 +1,4 @@
-use crate::sample::{HOSTILE, assert_has, expect, flaky, merge, race, report, test};
+use crate::sample::{HOSTILE, assert_has, expect, flaky, merge, race, report, test, unconfirmed};
 use serde_json::{Value, json};
 use steadfast::Sandbox;
 
@@ -41,6 +41,18 @@ fn a_finding_is_put_on_its_line_in_the_repository() {
     assert!(note.starts_with("::notice file="), "{note}");
     assert!(summary.starts_with("earlier\n\n## flake-hunt: 2 tests to fix\n"), "{summary}");
     assert_has(&summary, "<code>it a::flaky</code> failed 10 of 10 runs");
+}
+
+#[test]
+fn a_shared_cause_is_one_error_and_an_unconfirmed_failure_a_warning() {
+    let shared = (0..30).map(|n| flaky(&format!("t{n:02}"), &n.to_string(), json!({})));
+    let report = report(shared.chain([unconfirmed("once")]));
+    let (commands, summary) = on_github(&Sandbox::new(), report, &[]);
+    let [error, warning] = &commands[..] else { panic!("{commands:#?}") };
+    assert_has(error, "title=it t00 and 29 more tests");
+    assert!(warning.starts_with("::warning title=it once") && warning.ends_with("::wrong once"));
+    assert_has(&summary, "<b>environment</b> error, 30 tests");
+    assert_has(&summary, "that one time");
 }
 
 #[test]

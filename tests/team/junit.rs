@@ -1,4 +1,4 @@
-use crate::sample::{HOSTILE, assert_has, expect, flaky, merge, race, report, test};
+use crate::sample::{HOSTILE, assert_has, expect, flaky, merge, race, report, test, unconfirmed};
 use roxmltree::{Document, Node};
 use serde_json::{Value, json};
 use steadfast::Sandbox;
@@ -38,6 +38,15 @@ fn only_what_needs_fixing_fails() {
     {
         assert_has(failure.text().unwrap(), part);
     }
+}
+
+#[test]
+fn an_unconfirmed_failure_is_no_pass_and_has_its_output() {
+    let text = junit([test("broken", "broken"), unconfirmed("once")]);
+    let xml = Document::parse(&text).unwrap();
+    let skipped = all(&xml, "skipped").next().unwrap();
+    assert_eq!(skipped.attribute("message"), Some("unconfirmed: wrong once"));
+    assert_has(all(&xml, "system-out").next().unwrap().text().unwrap(), "that one time");
 }
 
 #[test]

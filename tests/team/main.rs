@@ -14,5 +14,6 @@ mod project;
 mod resume;
 mod sample;
 mod scope;
+mod secrets;
 mod settings;
 mod stored;

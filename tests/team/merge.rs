@@ -59,6 +59,20 @@ fn a_partial_merge_says_what_it_lacks() {
 }
 
 #[test]
+fn shards_that_ran_out_of_budget_are_joined_and_are_no_pass() {
+    let sandbox = Sandbox::new();
+    let short = with(shard(2, 2), "/tests/0", test("slow", "incomplete"));
+    let mut short = with(short, "/ending", json!("budget_spent"));
+    short["seconds_needed"] = json!(290);
+    let mut command = merge(&sandbox, &[shard(1, 2), short]);
+    let printed = expect(2, &mut command);
+    assert_has(&printed, "not a pass: 1 of 2 tests went through the plan");
+    assert_has(&printed, "`--budget 5m`");
+    assert_eq!(read(&sandbox, "merged.json")["tests"][0]["name"], "slow");
+    assert_has(&expect(0, command.arg("--partial")), "partial hunt: 1 of 2");
+}
+
+#[test]
 fn a_condition_that_one_machine_lacked_is_untried_for_its_tests_alone() {
     let sandbox = Sandbox::new();
     let able = with(shard(2, 2), "/conditions/3/not_tried", Value::Null);

@@ -1,7 +1,7 @@
 //! The page in real Chromium. `browser/check.js` holds what is done and seen there.
 
 use crate::project::on_path;
-use crate::sample::{HOSTILE, expect, flaky, merge, race, report, test};
+use crate::sample::{HOSTILE, expect, flaky, merge, race, report, test, unconfirmed};
 use serde_json::{Value, json};
 use std::env;
 use std::path::Path;
@@ -47,6 +47,7 @@ fn it_reads_well_by_keyboard_in_light_and_dark() {
             ),
             race("writes job.pid", "05"),
             test("steady", "steady"),
+            unconfirmed("once"),
             test("unfinished", "incomplete"),
             test("wrong", "broken"),
         ],

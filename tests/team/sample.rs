@@ -38,6 +38,13 @@ pub(crate) fn test(name: &str, verdict: &str) -> Value {
     test
 }
 
+/// A test that failed once, and never again.
+pub(crate) fn unconfirmed(name: &str) -> Value {
+    let mut test = test(name, "steady");
+    test["failures"] = json!([{ "message": "wrong once", "output": "that one time", "count": 1 }]);
+    test
+}
+
 /// A test that fails with SIGCHLD ignored. `overrides` replaces fields of its finding.
 pub(crate) fn flaky(name: &str, id: &str, overrides: Value) -> Value {
     let mut finding = json!({

@@ -47,7 +47,7 @@ fn defaults_and_own_conditions_apply_and_flags_override_them() {
     repo.write(FILE, format!("seed = 77\nonly = ['custom']\n{condition}"));
     assert_has(&expect(1, &mut hunt(&repo, "")), "Clear MODE.");
     assert_eq!(report(&repo)["seed"], 77);
-    expect(0, &mut hunt(&repo, "--seed 5 --without strict"));
+    expect(0, &mut hunt(&repo, "--seed 5 --without strict --partial"));
     assert_eq!(report(&repo)["seed"], 5);
 }
 

@@ -58,9 +58,12 @@ async function reading(page) {
     "broken",
     "timing",
     "environment",
+    "unconfirmed",
     "environment · accepted",
     "environment · note",
   ]);
+  assert.match(await page.locator("main > .notice").innerText(), /^8 of 9 tests went through/);
+  assert.match(await page.locator("#tried").innerText(), /passed alone, under 3 conditions/);
   // A letter for each of six kinds of run and four conditions: failed, noted, passed, untried.
   const rows = ["wrong", "reaps_a", "job.pid", "noted", "unfinished", "it steady"];
   assert.deepEqual(await Promise.all(rows.map((name) => states(page, name))), [
@@ -103,6 +106,8 @@ async function reading(page) {
   assert.equal(await page.locator(".timeline tr:has(.wrong) .held").count(), 1);
 
   await page.locator("input").fill("");
+  await page.locator(".cause.unconfirmed > summary").press("Enter");
+  assert.equal(await page.locator(".cause.unconfirmed .message").textContent(), "wrong once");
   await page.evaluate(axe.source);
   for (const colorScheme of /** @type {const} */ (["light", "dark"])) {
     await page.emulateMedia({ colorScheme });
