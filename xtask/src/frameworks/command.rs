@@ -28,7 +28,7 @@ impl Framework for AnyCommand {
         CommandLine::default()
     }
 
-    fn read(&self, _: &Selection, end: &End, output: &str) -> Outcome {
+    fn read(&self, _: &Target, _: &Selection, end: &End, output: &str) -> Outcome {
         end.outcome(output)
     }
 

@@ -47,7 +47,7 @@ trait Framework: std::fmt::Debug + Sync {
     fn command_line(&self, target: &Target, selection: &Selection) -> CommandLine;
 
     /// How each selected test fared in a run that printed `output`.
-    fn read(&self, selection: &Selection, end: &End, output: &str) -> Outcome;
+    fn read(&self, target: &Target, selection: &Selection, end: &End, output: &str) -> Outcome;
 
     /// Whether one process can run several tests, and report on each.
     fn runs_several_tests(&self) -> bool;

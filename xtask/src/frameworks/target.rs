@@ -96,7 +96,7 @@ impl Target {
 
     /// How each selected test fared in a run that printed `output`.
     pub(crate) fn read(&self, selection: &Selection, end: &End, output: &str) -> Outcome {
-        self.framework.read(selection, end, output)
+        self.framework.read(self, selection, end, output)
     }
 
     /// A shuffle seed with which the subject runs last, if there is one.

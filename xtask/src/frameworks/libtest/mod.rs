@@ -42,8 +42,8 @@ impl Framework for Libtest {
         arguments::command_line(target, selection)
     }
 
-    fn read(&self, selection: &Selection, end: &End, output: &str) -> Outcome {
-        reading::outcome(selection, end, output)
+    fn read(&self, target: &Target, selection: &Selection, end: &End, output: &str) -> Outcome {
+        reading::outcome(target, selection, end, output)
     }
 
     fn runs_several_tests(&self) -> bool {

@@ -1,14 +1,15 @@
 //! How each test of a run fared, from the run's status and output.
 
+use super::dialect::{split_kind, without_kind};
 use super::transcript::{self, Said, Transcript};
-use crate::frameworks::{End, Selection, escapes, failure};
+use crate::frameworks::{End, Selection, Target, escapes, failure};
 use crate::model::{Outcome, Status};
 use std::collections::HashSet;
 use std::os::unix::process::ExitStatusExt;
 
-pub(super) fn outcome(selection: &Selection, end: &End, output: &str) -> Outcome {
+pub(super) fn outcome(target: &Target, selection: &Selection, end: &End, output: &str) -> Outcome {
     let plain = escapes::strip_colours(output);
-    let found = transcript::read(&plain, &selection.tests);
+    let found = transcript::read(&plain, &with_namesakes(target, selection));
     let alone = selection.tests.len() == 1;
     let Some(announced) = found.announced else {
         // A harness that lists as libtest does and prints otherwise, or one that refuses the flags.
@@ -46,10 +47,20 @@ pub(super) fn outcome(selection: &Selection, end: &End, output: &str) -> Outcome
     Outcome {
         status: status(selection.subject),
         others: others.map(|&test| (test.to_owned(), status(test))).collect(),
-        order: found.order.iter().map(|&test| test.to_owned()).collect(),
+        order: found.order.iter().filter(|it| selection.has(it)).map(|&it| it.to_owned()).collect(),
         cut_short: closed.is_none(),
         ..Outcome::default()
     }
+}
+
+/// The selected tests, and the trials that a filter cannot always tell from them.
+fn with_namesakes<'a>(target: &'a Target, selection: &Selection<'a>) -> Vec<&'a str> {
+    if !target.unfiltered.iter().any(|test| split_kind(test).is_some()) {
+        return selection.tests.clone();
+    }
+    let names: HashSet<&str> = selection.tests.iter().map(|test| without_kind(test)).collect();
+    let all = target.unfiltered.iter().map(String::as_str);
+    all.filter(|test| names.contains(without_kind(test))).collect()
 }
 
 /// The test that a run which did not close properly is put down to. On one thread that is known.
@@ -72,10 +83,12 @@ mod tests {
 
     /// A letter for each of `tests`, or the message of its failure.
     fn fared(tests: &[&str], end: &End, output: &str) -> Vec<String> {
+        let unselected = ["a"].iter().filter(|test| !tests.contains(test));
+        let target = Target::simulated("it", tests.iter().chain(unselected));
         let (subject, tests) = (tests[0], tests.to_vec());
         let selection =
             Selection { subject, tests, threads: None, shuffle: None, needs_seed: false };
-        let Outcome { status, others, .. } = outcome(&selection, end, output);
+        let Outcome { status, others, .. } = outcome(&target, &selection, end, output);
         let word = |status| match status {
             Status::Failed(failure) => failure.message,
             other => format!("{other:?}")[..1].to_owned(),
@@ -121,6 +134,11 @@ mod tests {
             test result: \x1b[31mFAILED\x1b[0m. 1 passed\n";
         let tests = ["[k] a", "[long] a", "[z] a", "a"];
         assert_eq!(fared(&tests, &exited(101), output), ["P", "first", "S", "second"]);
+        // The trial with no kind cannot be skipped while these run, and its failure is not theirs.
+        assert_eq!(fared(&tests[..3], &exited(101), output), ["P", "first", "S"]);
+        let output = "\nrunning 2 tests\ntest [k] a ... ok\ntest     a ... FAILED\n\nfailures:\n\n\
+            ---- a ----\nsecond\n\n\nfailures:\n    a\n\ntest result: FAILED. 1 passed\n";
+        assert_eq!(fared(&["[k] a"], &exited(101), output), ["P"]);
     }
 
     #[test]
