@@ -19,7 +19,9 @@ jobs:
   build:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
       - uses: Swatinem/rust-cache@v2
       - uses: taiki-e/install-action@v2
         with:
@@ -32,11 +34,12 @@ jobs:
           mkdir "$RUNNER_TEMP/kit"
           cp "$(command -v cargo-steadfast)" "$RUNNER_TEMP/kit"
           cargo nextest archive --workspace --archive-file "$RUNNER_TEMP/kit/tests.tar.zst"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: kit
           path: ${{ runner.temp }}/kit
           retention-days: 1
+          overwrite: true
 
   hunt:
     needs: build
@@ -47,10 +50,11 @@ jobs:
       matrix:
         shard: ${{ fromJSON(github.event_name == 'pull_request' && '[1, 2]' || '[1, 2, 3, 4, 5, 6, 7, 8]') }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 0 # --since needs the history
-      - uses: actions/download-artifact@v5
+          persist-credentials: false
+      - uses: actions/download-artifact@v8
         with:
           name: kit
           path: ${{ runner.temp }}/kit
@@ -67,11 +71,11 @@ jobs:
           scope=(--budget 60m)
           if [ -n "$BASE" ]; then scope=(--budget 3m --since "$BASE"); fi
           chmod +x "$RUNNER_TEMP/kit/cargo-steadfast"
-          # Status 1 means findings, and those fail the merge.
+          # The merge judges both the findings, which give status 1, and what the budget covered.
           "$RUNNER_TEMP/kit/cargo-steadfast" flake-hunt "${scope[@]}" \
             --archive "$RUNNER_TEMP/kit/tests.tar.zst" --shard "$SHARD/$SHARDS" \
-            --no-annotations --report "$RUNNER_TEMP/shard-$SHARD.json" || [ $? -eq 1 ]
-      - uses: actions/upload-artifact@v4
+            --partial --no-annotations --report "$RUNNER_TEMP/shard-$SHARD.json" || [ $? -eq 1 ]
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: shard-${{ matrix.shard }}
@@ -84,18 +88,26 @@ jobs:
     if: ${{ !cancelled() && needs.build.result == 'success' }}
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v5 # for the settings, and the source lines on the page
-      - uses: actions/download-artifact@v5
+      - uses: actions/checkout@v7 # for the settings, and the source lines on the page
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@v8
         with:
           pattern: "{kit,shard-*}"
           merge-multiple: true
           path: ${{ runner.temp }}/kit
       - name: Merge
+        env:
+          EVENT: ${{ github.event_name }}
         run: |
+          # A pull request passes only if the tests that it adds or edits went through the whole
+          # plan. A nightly hunt may end with its budget; a shard that is lost fails its own job.
+          coverage=(--partial)
+          if [ "$EVENT" = pull_request ]; then coverage=(); fi
           chmod +x "$RUNNER_TEMP/kit/cargo-steadfast"
-          "$RUNNER_TEMP/kit/cargo-steadfast" merge "$RUNNER_TEMP"/kit/shard-*.json \
+          "$RUNNER_TEMP/kit/cargo-steadfast" merge "${coverage[@]}" "$RUNNER_TEMP"/kit/shard-*.json \
             --report flake-hunt/report.json --html flake-hunt/report.html --junit flake-hunt/junit.xml
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: flake-hunt
