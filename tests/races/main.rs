@@ -5,3 +5,4 @@ mod limits;
 mod replay;
 mod support;
 mod transparency;
+mod uses;

@@ -22,11 +22,27 @@ pub(crate) fn race(hunted: &Hunted) -> &Value {
 
 /// Builds the specimen's probe, and gives its path.
 pub(crate) fn probe(hunter: &Hunter) -> String {
+    built(hunter, "probe")
+}
+
+/// Builds one of the specimen's test programs, and gives its path.
+pub(crate) fn built(hunter: &Hunter, name: &str) -> String {
     let mut cargo = hunter.sandbox.command(env!("CARGO"));
     cargo.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("races"));
-    cargo.args(["test", "--test=probe", "--no-run", "--message-format=json"]);
+    cargo.args(["test", "--test", name, "--no-run", "--message-format=json"]);
     let (code, printed) = finish(cargo.current_dir(specimen("races")));
     assert_eq!(code, Some(0), "{printed}");
     let mut messages = printed.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
     messages.find_map(|message| Some(message["executable"].as_str()?.into())).unwrap()
+}
+
+/// Runs `words` under the tracer with this plan. Gives the exit code, the output and the trace.
+pub(crate) fn traced(
+    hunter: &Hunter,
+    plan: &Value,
+    words: &[&str],
+) -> (Option<i32>, String, Value) {
+    let mut command = hunter.command("traced --trace trace.json --plan");
+    let (code, printed) = finish(command.arg(plan.to_string()).arg("--").args(words));
+    (code, printed, serde_json::from_str(&hunter.sandbox.read("trace.json")).unwrap())
 }

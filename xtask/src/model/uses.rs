@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 
 /// `false` means that the run provably did not use the thing. `true` means that it may have.
 ///
-/// What libtest and the standard library do for every test is left out.
+/// What libtest and the standard library do for every test is left out. Under another harness the
+/// harness counts as part of the test. Instructions that ask the processor itself, such as `rdtsc`
+/// and `cpuid`, are not seen.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Uses {
     /// It forks or execs. What the child does is not told apart, so all else is then used too.
@@ -13,7 +15,7 @@ pub(crate) struct Uses {
     /// It has threads beyond libtest's main thread and the test's own.
     pub threads: bool,
     pub sockets: bool,
-    /// It sets, queries, sends or waits for a signal.
+    /// It sets or queries what a signal does, queries the mask, or sends, awaits or gets a signal.
     pub signals: bool,
     /// It touches descriptor 0.
     pub stdin: bool,
@@ -21,13 +23,15 @@ pub(crate) struct Uses {
     pub descriptors: bool,
     /// It creates a file or a directory, or calls `umask`.
     pub creates_files: bool,
-    /// It reads a clock, sleeps, sets a timer or waits with a timeout.
+    /// It reads a clock, sleeps, sets a timer or waits with a timeout. Always true unless the
+    /// run had `Trial::clocks`.
     pub clocks: bool,
     /// It asks which processors it has, or how many.
     pub cpus: bool,
     /// It accesses any path, those in `/proc` included.
     pub files: bool,
-    /// The names of the environment variables that it reads. `None` stands for any.
+    /// The names of the environment variables that it reads. `None` stands for any, and is all
+    /// that can be said without glibc as a shared library and x86-64's hardware breakpoints.
     pub variables: Option<BTreeSet<String>>,
 }
 

@@ -3,7 +3,7 @@
 use super::objects::{Objects, Operand, SOCKET, descriptor_link};
 use crate::model::{Act, Object, ObjectKind};
 use nix::libc;
-use steadfast_sys::trace::{Syscall, Tracee};
+use steadfast_sys::trace::{Filter, Invocation, Syscall, Tracee, When};
 
 /// Targets of [`Act::Spawn`] and [`Act::Exit`].
 pub(crate) const THREAD: &str = "<thread>";
@@ -21,12 +21,49 @@ pub(super) fn signal(number: i32) -> Option<Operand> {
     Some(Operand::new(ObjectKind::Signal, name, name))
 }
 
+/// The calls that [`entering`] and [`returning`] are for. Programs make some kinds by the hundred
+/// as they start, and `needs` is asked about each of those; with `None`, about all the rest.
+#[rustfmt::skip]
+pub(super) fn filter(needs: impl Fn(Option<Act>) -> bool) -> Filter {
+    use Syscall::*;
+    use When::{Always, Equals, Given};
+    let rows: &[(Option<Act>, When, &[Syscall])] = &[
+        (Some(Act::Open), Always, &[open, openat, openat2]),
+        (Some(Act::Create), Always, &[open, openat, openat2]),
+        (Some(Act::Look), Always, &[stat, lstat, access, readlink, statx, newfstatat, faccessat,
+            faccessat2, readlinkat, getcwd]),
+        (Some(Act::Close), Always, &[close]),
+        (Some(Act::Trap), Given(1), &[rt_sigaction]),
+        (None, Always, &[
+            creat, mkdir, mknod, mkdirat, mknodat, link, symlink, symlinkat, linkat,
+            inotify_add_watch, rename, renameat, renameat2, unlink, rmdir, unlinkat, chmod,
+            fchmodat, utimensat, chdir, fchdir,
+            read, readv, pread64, getdents64, recvfrom, recvmsg, recvmmsg, write, writev, pwrite64,
+            sendto, sendmsg, sendmmsg, copy_file_range, splice, fchmod, ftruncate, fsync, fdatasync,
+            shutdown, close_range, dup2, dup3, flock,
+            bind, connect, listen, accept, accept4, getsockname, socketpair,
+            nanosleep, clock_nanosleep, sched_yield, select, pselect6, poll, ppoll, epoll_wait,
+            epoll_pwait, epoll_pwait2, pause, rt_sigsuspend, rt_sigtimedwait, futex, gettimeofday,
+            time, clock_gettime,
+            fork, vfork, clone, clone3, execve, execveat, exit, exit_group, wait4, waitid, kill,
+            pidfd_send_signal, tgkill, setsid, setpgid, umask,
+        ]),
+        (None, Equals(1, libc::F_SETLK), &[fcntl]),
+        (None, Equals(1, libc::F_SETLKW), &[fcntl]),
+        (None, Equals(1, libc::F_OFD_SETLK), &[fcntl]),
+        (None, Equals(1, libc::F_OFD_SETLKW), &[fcntl]),
+        (None, Equals(0, libc::PR_SET_PDEATHSIG), &[prctl]),
+        (None, Given(2), &[prlimit64]),
+    ];
+    let needed = rows.iter().filter(|(act, ..)| needs(*act));
+    needed.fold(Filter::default(), |filter, &(_, when, calls)| filter.with(when, calls))
+}
+
 /// `None` for a call that is no step.
 pub(super) fn entering(
     objects: &mut Objects,
     tracee: Tracee,
-    call: Syscall,
-    a: [u64; 6],
+    &Invocation { syscall: call, arguments: a }: &Invocation,
 ) -> Option<(Act, Operand)> {
     use Syscall::*;
     let word = |act, word: &str| Some((act, Operand::word(word)));
@@ -118,14 +155,8 @@ pub(super) fn entering(
         setsid | setpgid => word(Act::Detach, ""),
         umask => word(Act::Configure, "<umask>"),
         prlimit64 => word(Act::Configure, "<resource limits>"),
-        prctl if a[0] as i32 == libc::PR_SET_PDEATHSIG => {
-            word(Act::Configure, "<parent-death signal>")
-        }
-
-        prctl | socketpair | getsockname | setsockopt | io_uring_enter | io_getevents | semop
-        | semtimedop | alarm | setitimer | timer_settime | timerfd_settime | restart_syscall => {
-            None
-        }
+        prctl => word(Act::Configure, "<parent-death signal>"),
+        _ => None,
     }
 }
 
@@ -133,7 +164,7 @@ pub(super) fn entering(
 pub(super) fn returning(
     objects: &mut Objects,
     tracee: Tracee,
-    (call, a): (Syscall, [u64; 6]),
+    &Invocation { syscall: call, arguments: a }: &Invocation,
     result: i64,
 ) -> Option<Object> {
     use Syscall::*;

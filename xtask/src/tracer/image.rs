@@ -1,7 +1,9 @@
-//! The files that a process has mapped, and what their symbols hold.
+//! What a process runs: its command line, the files that it has mapped and their symbols.
 
-use object::{Object, ObjectSegment, ObjectSymbol, ReadCache};
-use std::collections::BTreeMap;
+use crate::util::secrets;
+use object::elf::{self, FileHeader64};
+use object::read::elf::{FileHeader, ProgramHeader, Sym, VersionTable};
+use object::{NativeEndian, Object, ObjectSegment, ReadCache};
 use std::fs::{self, File};
 use std::ops::Range;
 use steadfast_sys::trace::Tracee;
@@ -40,57 +42,28 @@ impl Image {
         read(&elf, elf.segments().next()?.address())
     }
 
-    /// Where an exported variable is in the process.
-    pub(super) fn variable(&self, name: &str) -> Option<u64> {
-        self.with_elf(|elf, base| {
-            // Reading a symbol's name costs a system call, and variables are few.
-            let mut variables = elf.dynamic_symbols().filter(|symbol| {
-                symbol.kind() == object::SymbolKind::Data
-                    && symbol.is_definition()
-                    && symbol.size() <= 8
-            });
-            let symbol = variables.find(|symbol| symbol.name() == Ok(name))?;
-            Some(symbol.address().checked_sub(base)? + self.range.start)
-        })
+    /// Where an exported function or variable is in the process.
+    pub(super) fn symbol(&self, name: &str) -> Option<Range<u64>> {
+        // `Elf::parse` would read every symbol of the program. The loader's hash table needs few.
+        let data = &ReadCache::new(File::open(&self.path).ok()?);
+        let header = FileHeader64::<NativeEndian>::parse(data).ok()?;
+        let (endian, name) = (NativeEndian, name.as_bytes());
+        let sections = header.sections(endian, data).ok()?;
+        let (table, _) = sections.gnu_hash(endian, data).ok()??;
+        let symbols = sections.symbols(endian, data, elf::SHT_DYNSYM).ok()?;
+        let any_version = VersionTable::default();
+        let (_, symbol) =
+            table.find(endian, name, elf::gnu_hash(name), None, &symbols, &any_version)?;
+        let segments = header.program_headers(endian, data).ok()?;
+        let first = segments.iter().find(|segment| segment.p_type(endian) == elf::PT_LOAD)?;
+        let offset = symbol.st_value(endian).checked_sub(first.p_vaddr(endian))?;
+        let start = self.range.start + offset;
+        (!symbol.is_undefined(endian)).then(|| start..start + symbol.st_size(endian))
     }
 }
 
-/// Notices changes to a process's environment, which take no system call.
-pub(super) struct Environment {
-    variable: u64,
-    pointers: Vec<u64>,
-    /// `setenv` makes a new string, so a pointer stands for a value and no value is kept.
-    by_name: BTreeMap<String, u64>,
-}
-
-impl Environment {
-    /// More variables than machines have. Any further ones go unwatched.
-    const MOST: usize = 1024;
-
-    pub(super) fn of(tracee: Tracee) -> Option<Environment> {
-        let variable = images(tracee).iter().find_map(|image| image.variable("__environ"))?;
-        let mut environment =
-            Environment { variable, pointers: Vec::new(), by_name: BTreeMap::new() };
-        environment.changed(tracee);
-        Some(environment)
-    }
-
-    /// The names that were set or removed since the last look.
-    pub(super) fn changed(&mut self, tracee: Tracee) -> Vec<String> {
-        let Some(&array) = tracee.read_words(self.variable, 1).first() else { return Vec::new() };
-        let room = if self.pointers.is_empty() { Self::MOST } else { self.pointers.len() + 16 };
-        let mut pointers = tracee.read_words(array, room.min(Self::MOST));
-        pointers.truncate(pointers.iter().take_while(|&&pointer| pointer != 0).count());
-        if pointers == self.pointers {
-            return Vec::new();
-        }
-        let named =
-            |&pointer| Some((tracee.read_string(pointer)?.split_once('=')?.0.into(), pointer));
-        let now: BTreeMap<String, u64> = pointers.iter().filter_map(named).collect();
-        let removed = self.by_name.keys().filter(|name| !now.contains_key(*name));
-        let set = now.keys().filter(|name| self.by_name.get(*name) != now.get(*name));
-        let changed = set.chain(removed).cloned().collect();
-        (self.pointers, self.by_name) = (pointers, now);
-        changed
-    }
+/// The process's command line, with secrets masked.
+pub(super) fn arguments(tracee: Tracee) -> Vec<String> {
+    let arguments = steadfast_sys::proc::command_line(tracee.0);
+    arguments.iter().map(|argument| secrets::mask_whole(&argument.to_string_lossy())).collect()
 }

@@ -4,6 +4,7 @@ use super::names;
 use super::objects::Operand;
 use crate::model::{Act, Actor, Call, Hold, ObjectKind, Recording, Side, Step, Task};
 use std::collections::HashMap;
+use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 /// A loop's later rounds add nothing to its first ones.
@@ -16,6 +17,8 @@ const STEPS_KEPT: usize = 20_000;
 pub(super) struct Entry {
     pub call: Call,
     pub step: Option<usize>,
+    /// The network address that it was given.
+    pub address: Option<SocketAddr>,
 }
 
 pub(super) struct Journal {
@@ -40,6 +43,14 @@ impl Journal {
             occurrences: HashMap::new(),
             children: HashMap::new(),
         }
+    }
+
+    pub(super) fn keeps_steps(&self) -> bool {
+        self.record
+    }
+
+    pub(super) fn finish(self) -> Recording {
+        if self.record { self.recording } else { Recording::default() }
     }
 
     pub(super) fn now(&self) -> u64 {
@@ -103,7 +114,7 @@ impl Journal {
         (act, operand): (Act, Operand),
         timer: Option<Duration>,
     ) -> Entry {
-        let Operand { object, target, relative, .. } = operand;
+        let Operand { object, target, relative, address } = operand;
         let is_file = object.as_ref().is_some_and(|object| object.kind == ObjectKind::File);
         let actor = &self.task(task).actor;
         let actor =
@@ -128,7 +139,7 @@ impl Journal {
                 timer: timer.map(|timer| timer.as_micros() as u64),
             });
         }
-        Entry { call, step }
+        Entry { call, step, address }
     }
 
     /// Records something that is no call and takes no time.

@@ -2,6 +2,7 @@
 
 use super::names;
 use crate::model::{Object, ObjectKind};
+use crate::util::secrets;
 use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::net::{IpAddr, SocketAddr};
@@ -39,9 +40,18 @@ impl Operand {
     }
 
     fn file(path: String) -> Operand {
+        // First, since a secret may have slashes and digits, at which it would be cut.
+        let path = secrets::mask_whole(&path);
         let target = names::file(&path);
         Operand::new(ObjectKind::File, path, target)
     }
+}
+
+/// Which of a socket's two timeouts.
+#[derive(Clone, Copy)]
+pub(super) enum Direction {
+    Receive,
+    Send,
 }
 
 #[derive(Default)]
@@ -50,7 +60,8 @@ pub(super) struct Objects {
     outputs: Vec<String>,
     /// Both ends of a connection stand for the address that was listened on.
     sockets: HashMap<String, Object>,
-    socket_timeouts: HashMap<String, Duration>,
+    /// By direction. Zero is none.
+    socket_timeouts: HashMap<String, [Duration; 2]>,
     real_directories: HashMap<String, String>,
     /// Where the dynamic loader looks first. Cargo sets several.
     library_path: Vec<String>,
@@ -79,7 +90,7 @@ impl Objects {
         let variables = String::from_utf8_lossy(&variables);
         let path = variables.split('\0').find_map(|one| one.strip_prefix("LD_LIBRARY_PATH="));
         let directories = path.unwrap_or_default().split(':').filter(|one| one.starts_with('/'));
-        self.library_path = directories.map(Into::into).collect();
+        self.library_path = directories.map(secrets::mask_whole).collect();
         self.outputs = [1, 2].into_iter().filter_map(|fd| descriptor_link(tracee, fd)).collect();
     }
 
@@ -92,15 +103,31 @@ impl Objects {
         self.sockets.extend(descriptor_link(tracee, fd).map(|link| (link, object)));
     }
 
-    pub(super) fn set_socket_timeout(&mut self, tracee: Tracee, fd: u64, timeout: Duration) {
-        self.socket_timeouts.extend(descriptor_link(tracee, fd).map(|link| (link, timeout)));
+    pub(super) fn set_socket_timeout(
+        &mut self,
+        tracee: Tracee,
+        fd: u64,
+        direction: Direction,
+        timeout: Duration,
+    ) {
+        if let Some(link) = descriptor_link(tracee, fd) {
+            self.socket_timeouts.entry(link).or_default()[direction as usize] = timeout;
+        }
     }
 
-    pub(super) fn socket_timeout(&self, tracee: Tracee, fd: u64) -> Option<Duration> {
-        if self.socket_timeouts.is_empty() {
-            return None;
-        }
-        self.socket_timeouts.get(&descriptor_link(tracee, fd)?).copied().filter(|t| !t.is_zero())
+    pub(super) fn has_socket_timeouts(&self) -> bool {
+        !self.socket_timeouts.is_empty()
+    }
+
+    pub(super) fn socket_timeout(
+        &self,
+        tracee: Tracee,
+        fd: u64,
+        direction: Direction,
+    ) -> Option<Duration> {
+        self.has_socket_timeouts().then_some(())?;
+        let timeout = self.socket_timeouts.get(&descriptor_link(tracee, fd)?)?[direction as usize];
+        (!timeout.is_zero()).then_some(timeout)
     }
 
     /// `None` for a descriptor that is closed or of no interest.
@@ -175,7 +202,11 @@ impl Objects {
             AF_UNIX => {
                 let name = String::from_utf8_lossy(rest);
                 return match name.split('\0').next()? {
-                    "" => Some(Operand::new(ObjectKind::Socket, name.replace('\0', "@"), SOCKET)),
+                    "" => Some(Operand::new(
+                        ObjectKind::Socket,
+                        secrets::mask(&name).replace('\0', "@"),
+                        SOCKET,
+                    )),
                     path => self.named(tracee, AT_FDCWD as u64, path.into()),
                 };
             }

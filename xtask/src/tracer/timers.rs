@@ -1,10 +1,10 @@
 //! How long a call may block, and which timers it sets.
 
-use super::objects::Objects;
+use super::objects::{Direction, Objects};
 use nix::libc;
 use nix::time::{ClockId, clock_gettime};
 use std::time::Duration;
-use steadfast_sys::trace::{Syscall, Tracee};
+use steadfast_sys::trace::{Invocation, Syscall, Tracee};
 
 /// As good as for ever, and still safe to add to an instant.
 const LONGEST: Duration = Duration::from_secs(1 << 30);
@@ -40,8 +40,7 @@ fn until(tracee: Tracee, address: u64) -> Option<Duration> {
 pub(super) fn timeout(
     objects: &Objects,
     tracee: Tracee,
-    call: Syscall,
-    a: [u64; 6],
+    &Invocation { syscall: call, arguments: a }: &Invocation,
 ) -> Option<Duration> {
     use Syscall::*;
     let millis = |argument: u64| u64::try_from(argument as i32).ok().map(Duration::from_millis);
@@ -60,14 +59,18 @@ pub(super) fn timeout(
             _ => None,
         },
         read | readv | recvfrom | recvmsg | recvmmsg | accept | accept4 => {
-            objects.socket_timeout(tracee, a[0])
+            objects.socket_timeout(tracee, a[0], Direction::Receive)
+        }
+        write | writev | sendto | sendmsg | sendmmsg | sendfile | connect => {
+            objects.socket_timeout(tracee, a[0], Direction::Send)
         }
         _ => None,
     }
 }
 
 /// The time after which a timer that this call sets goes off.
-pub(super) fn alarm(tracee: Tracee, call: Syscall, a: [u64; 6]) -> Option<Duration> {
+pub(super) fn alarm(tracee: Tracee, call: &Invocation) -> Option<Duration> {
+    let &Invocation { syscall: call, arguments: a } = call;
     // In `itimerval` and `itimerspec` the first expiry comes after the interval.
     let first = |address: u64| address.wrapping_add(16);
     let time = match call {

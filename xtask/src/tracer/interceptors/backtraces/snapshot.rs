@@ -2,9 +2,10 @@
 //!
 //! Only copying happens during the run. Unwinding would hold up every other task.
 
-use super::image::{Elf, Image, images};
-use super::names::{self, Code};
 use crate::model::{Frame, Script};
+use crate::tracer::image::{Elf, Image, arguments, images};
+use crate::tracer::names::{self, Code};
+use crate::util::secrets;
 use framehop::{CacheNative, ExplicitModuleSectionInfo, MayAllocateDuringUnwind, Module};
 use framehop::{UnwindRegsNative, Unwinder, UnwinderNative};
 use object::{Object, ObjectSection};
@@ -21,11 +22,6 @@ pub(super) struct Snapshot {
     stack: Vec<u64>,
     images: Vec<Image>,
     pub script: Option<Script>,
-}
-
-pub(super) fn arguments(tracee: Tracee) -> Vec<String> {
-    let arguments = steadfast_sys::proc::command_line(tracee.0);
-    arguments.iter().map(|argument| argument.to_string_lossy().into_owned()).collect()
 }
 
 impl Snapshot {
@@ -99,19 +95,21 @@ fn script(tracee: Tracee, program: &Image) -> Option<Script> {
             (format!("{} {flag}", names::short(&arguments)), text.into())
         }
         Code::File(name) => {
-            let path = std::path::Path::new(&format!("/proc/{}/cwd", tracee.0)).join(name);
+            let real_name = secrets::restore(name).ok()?;
+            let path = std::path::Path::new(&format!("/proc/{}/cwd", tracee.0)).join(real_name);
             let mut bytes = Vec::new();
             // Reading a pipe would take the script away from the shell.
             if path.is_file() && !name.starts_with("/dev/") {
                 std::fs::File::open(path).ok()?.take(SCRIPT_BYTES).read_to_end(&mut bytes).ok()?;
             }
-            (name.into(), String::from_utf8_lossy(&bytes).into_owned())
+            (name.into(), secrets::mask(&String::from_utf8_lossy(&bytes)))
         }
     };
-    // bash exports this for its loadable builtins. Other programs' symbols can take long to read.
+    // bash exports this for its loadable builtins.
     let is_bash = names::base_name(&program.path) == "bash";
-    let line = is_bash.then(|| program.variable("line_number")).flatten();
-    let line = line.and_then(|at| Some(u32::from_ne_bytes(*tracee.read(at, 4).first_chunk()?)));
+    let line = is_bash.then(|| program.symbol("line_number")).flatten();
+    let line =
+        line.and_then(|at| Some(u32::from_ne_bytes(*tracee.read(at.start, 4).first_chunk()?)));
     let only_line = (text.lines().count() == 1).then_some(1);
     Some(Script { name, text, line: line.filter(|&line| line > 0).or(only_line) })
 }

@@ -1,12 +1,43 @@
 //! Takes a port that the test has let go, as another program might.
 
+use super::Chosen;
+use crate::model::{Pause, Side};
+use crate::tracer::Plan;
+use crate::tracer::interceptor::Interceptor;
+use crate::tracer::journal::Entry;
+use crate::tracer::tree::Tree;
 use nix::sys::socket::{self, AddressFamily, Backlog, SockFlag, SockType, SockaddrStorage};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::os::fd::{AsRawFd, OwnedFd};
 use steadfast_sys::port::{self, Claim};
+use steadfast_sys::trace::Tracee;
+
+struct Competitors<'a> {
+    pauses: Vec<&'a Pause>,
+    taken: Vec<Competitor>,
+}
+
+pub(super) fn for_plan(plan: &Plan) -> Chosen<'_> {
+    let pauses: Vec<_> = plan.pauses.iter().filter(|one| one.take_port && one.millis > 0).collect();
+    (!pauses.is_empty()).then(|| Box::new(Competitors { pauses, taken: Vec::new() }) as _)
+}
+
+impl Interceptor for Competitors<'_> {
+    fn arrived(&mut self, tree: &mut Tree, _: Tracee, side: Side, entry: &Entry) -> bool {
+        let mut sites = self.pauses.iter().filter_map(|pause| pause.site());
+        // Only a port that the test itself has bound before.
+        if let Some(address) = entry.address.filter(|at| tree.objects.ports.contains(&at.port()))
+            && side == Side::Before
+            && sites.any(|site| site.side == side && site.call == entry.call)
+        {
+            self.taken.extend(Competitor::take(address));
+        }
+        false
+    }
+}
 
 /// Holds the port until it is dropped.
-pub(super) struct Competitor {
+struct Competitor {
     _sockets: (OwnedFd, UdpSocket),
     _claim: Claim,
 }
@@ -15,7 +46,7 @@ impl Competitor {
     /// On loopback only. It fails while the kernel would give the port to nobody else: while the
     /// test still has it for either protocol, listening or not, or has left it in `TIME_WAIT`.
     /// It also leaves a port that has a listener on another address, or that a `Launch` has claimed.
-    pub(super) fn take(mut address: SocketAddr) -> Option<Competitor> {
+    fn take(mut address: SocketAddr) -> Option<Competitor> {
         match address.ip() {
             IpAddr::V4(ip) if ip.is_unspecified() => address.set_ip(Ipv4Addr::LOCALHOST.into()),
             IpAddr::V6(ip) if ip.is_unspecified() => address.set_ip(Ipv6Addr::LOCALHOST.into()),

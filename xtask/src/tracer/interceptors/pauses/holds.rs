@@ -1,9 +1,7 @@
 //! Decides when a task is held and when it goes on.
 
-use super::competitor::Competitor;
 use super::starvation::Starvation;
 use crate::model::{Act, Call, Pause, Place, Side, Site, Until};
-use std::net::SocketAddr;
 use std::time::{Duration, Instant, SystemTime};
 use steadfast_sys::trace::Tracee;
 
@@ -45,17 +43,22 @@ pub(super) struct Holds<'a> {
     /// For each pause, whether the site that it waits for has been reached.
     awaited: Vec<bool>,
     pub held: Vec<Held>,
-    competitors: Vec<Competitor>,
 }
 
 impl<'a> Holds<'a> {
     pub(super) fn new(pauses: &'a [Pause]) -> Holds<'a> {
         let (times_reached, awaited) = (vec![0; pauses.len()], vec![false; pauses.len()]);
-        Holds { pauses, times_reached, awaited, held: Vec::new(), competitors: Vec::new() }
+        Holds { pauses, times_reached, awaited, held: Vec::new() }
     }
 
     pub(super) fn reached(&self) -> Vec<bool> {
         self.times_reached.iter().map(|&times| times > 0).collect()
+    }
+
+    /// Whether no task is held, and every pause's site has been passed.
+    pub(super) fn are_over(&self) -> bool {
+        let is_passed = |(pause, &times): (&Pause, &u64)| times > 0 && pause.site().is_some();
+        self.held.is_empty() && self.pauses.iter().zip(&self.times_reached).all(is_passed)
     }
 
     /// Tells of a task that has come to a site. Returns the pause that is to hold it, if one is.
@@ -81,19 +84,14 @@ impl<'a> Holds<'a> {
         holding
     }
 
-    /// Holds `tracee`, one of `tasks`. `own_port` is an address that its call uses and that the
-    /// test has bound before.
+    /// Holds `tracee`, one of `tasks`.
     pub(super) fn begin(
         &mut self,
         (tracee, index): (Tracee, usize),
         tasks: impl Iterator<Item = Tracee>,
-        own_port: Option<SocketAddr>,
         record: Option<usize>,
     ) {
         let pause = &self.pauses[index];
-        if pause.take_port {
-            self.competitors.extend(own_port.and_then(Competitor::take));
-        }
         let mut millis = pause.millis;
         if let Until::WallMillis(wanted) = pause.until {
             let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().subsec_millis();

@@ -1,0 +1,78 @@
+//! The traced tasks as they are now: what the tracer and all interceptors share.
+
+use super::journal::{Entry, Journal};
+use super::objects::Objects;
+use super::timers;
+use std::collections::BTreeMap;
+use std::time::Instant;
+use steadfast_sys::trace::{Invocation, Tracee};
+
+/// A call in progress.
+pub(super) struct Open {
+    pub call: Invocation,
+    /// Its step, if it is one.
+    pub entry: Option<Entry>,
+    /// When it returns by itself.
+    pub deadline: Option<Instant>,
+    /// After an interruption, the call with which the task goes on.
+    pub resumes_as: Invocation,
+    /// It has been interrupted, and has gone on.
+    pub resumed: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Live {
+    /// Its index among the journal's tasks.
+    pub task: usize,
+    /// Its calls are no steps: it is part of a build tool, or nobody needs steps.
+    pub quiet: bool,
+    pub held: bool,
+    pub open: Option<Open>,
+    /// A call that the task has left, and may go on with.
+    pub interrupted: Option<Open>,
+    /// Its latest step that every run has.
+    pub last_deed: String,
+    /// The step of its latest bind, whose port may only be known later.
+    pub last_bind: Option<usize>,
+    pub looks_in_proc: u32,
+}
+
+pub(super) struct Tree {
+    /// The first process.
+    pub leader: Tracee,
+    pub live: BTreeMap<Tracee, Live>,
+    pub journal: Journal,
+    pub objects: Objects,
+}
+
+impl Tree {
+    pub(super) fn resume(&self, tracee: Tracee, signal: i32) {
+        tracee.resume(self.live.get(&tracee).is_some_and(|live| live.open.is_some()), signal);
+    }
+
+    /// Ends a hold.
+    pub(super) fn release(&mut self, tracee: Tracee) {
+        let Some(live) = self.live.get_mut(&tracee) else { return };
+        live.held = false;
+        // A timeout starts to run only now.
+        if let Some(open) = &mut live.open {
+            let timeout = timers::timeout(&self.objects, tracee, &open.call);
+            open.deadline = timeout.map(|timeout| Instant::now() + timeout);
+        }
+        self.resume(tracee, 0);
+    }
+}
+
+impl Open {
+    pub(super) fn is_overdue(&self) -> bool {
+        self.deadline.is_some_and(|at| at <= Instant::now())
+    }
+}
+
+/// The kernel's private result that asks for EINTR if a handler runs, and for a restart if not.
+pub(super) const ERESTARTNOHAND: i64 = -514;
+
+/// Whether the result is one of the kernel's private requests to run the call again.
+pub(super) fn is_restart(result: i64) -> bool {
+    (-516..=-512).contains(&result)
+}
