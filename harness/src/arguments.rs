@@ -1,12 +1,13 @@
 //! libtest's command line and environment, and our few additions.
 
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Parser, ValueEnum};
+use clap::{CommandFactory, Parser, ValueEnum};
 
-use crate::registry::Kind;
+use crate::registry::{Kind, Test};
 
 /// When libtest calls a test slow.
 const SLOW_AFTER: Duration = Duration::from_secs(60);
@@ -152,12 +153,51 @@ impl Arguments {
         self.slow_after.unwrap_or(SLOW_AFTER)
     }
 
+    /// What libtest needs in order to run `tests` one at a time, with no capture.
+    pub(crate) fn for_libtest(&self, tests: &[&Test]) -> Vec<String> {
+        let ignored = (self.ignored || self.include_ignored).then_some("--include-ignored");
+        let quiet = (self.format() == Format::Terse).then_some("--quiet");
+        let threads = format!("--test-threads={}", self.jobs());
+        let words = tests.iter().map(|test| test.name()).chain(ignored).chain(quiet);
+        words.chain(["--exact", &threads, "--nocapture"]).map(str::to_owned).collect()
+    }
+
     /// How many tests may run at once.
     pub(crate) fn jobs(&self) -> usize {
         // Tests that count on a process of their own must at least not overlap in a shared one.
         let cores = || std::thread::available_parallelism().ok().filter(|_| !self.in_process);
         self.test_threads.or_else(cores).map_or(1, NonZeroUsize::get)
     }
+}
+
+/// The command line, with the program's name.
+pub(crate) fn words() -> Vec<OsString> {
+    let words: Vec<_> = std::env::args_os().collect();
+    // Before `main`, std has them only from glibc.
+    #[cfg(all(target_os = "linux", not(target_env = "gnu")))]
+    if let (true, Ok(line)) = (words.is_empty(), std::fs::read("/proc/self/cmdline")) {
+        let words = line.strip_suffix(&[0]).unwrap_or(&line).split(|&byte| byte == 0);
+        return words.map(|word| std::os::unix::ffi::OsStringExt::from_vec(word.into())).collect();
+    }
+    words
+}
+
+/// Variables that teach rusty-fork the flags on our command line that it does not know. It passes
+/// the command line on to the process that it starts, and fails the test at an unknown flag.
+pub(crate) fn for_rusty_fork() -> Vec<(String, OsString)> {
+    let (words, flags) = (words(), Arguments::command());
+    let given = |long: &str| {
+        let mut flags = words.iter().filter_map(|word| word.to_str()?.strip_prefix("--"));
+        flags.any(|flag| flag.split('=').next() == Some(long))
+    };
+    let variable = |flag: &clap::Arg| {
+        let long = flag.get_long()?;
+        let is_new = flag.get_help_heading() == Some(OURS) || long == "no-capture";
+        let name = format!("RUSTY_FORK_FLAG_{}", long.to_uppercase().replace('-', "_"));
+        let what = if flag.get_action().takes_values() { "drop-arg" } else { "drop" };
+        (is_new && given(long)).then(|| (name, what.into()))
+    };
+    flags.get_arguments().filter_map(variable).collect()
 }
 
 fn duration(text: &str) -> Result<Duration, String> {

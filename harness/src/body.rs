@@ -1,23 +1,29 @@
 //! Calling a test's function, and judging what it did.
 
 use std::any::Any;
+use std::io::{self, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::process::ExitCode;
 
+use steadfast_fixtures::Undecided;
+
 use crate::outcome::Verdict;
 use crate::registry::{Body, Target, Test};
-use crate::snapshots;
+use crate::{libtest, snapshots};
 
 /// What `skip!` unwinds with.
 struct Skipped(String);
 
 #[doc(hidden)]
 pub fn skip(reason: std::fmt::Arguments) -> ! {
-    resume_unwind(Box::new(Skipped(reason.to_string())))
+    let reason = reason.to_string();
+    libtest::note_skip(&reason);
+    resume_unwind(Box::new(Skipped(reason)))
 }
 
 /// Runs the test on the calling thread.
 pub(crate) fn run(target: &Target, test: &Test) -> Verdict {
+    let undecided = test.options.returns_a_value.then(Undecided::new).inspect(Undecided::collect);
     // A sandbox is kept when a panic drops it, but not for a skip or an expected panic.
     let judged = steadfast_fixtures::unless_expected(|| {
         let mut code = ExitCode::FAILURE;
@@ -28,7 +34,11 @@ pub(crate) fn run(target: &Target, test: &Test) -> Verdict {
             other => Ok(other),
         }
     });
-    judged.unwrap_or_else(|failure| failure)
+    let verdict = judged.unwrap_or_else(|failure| failure);
+    if let Some(undecided) = undecided {
+        let _ = io::stderr().write_all(undecided.decide(verdict.is_failure()).as_bytes());
+    }
+    verdict
 }
 
 /// std ends a short backtrace at a function with this name, so the runner's frames are left out.
@@ -38,6 +48,7 @@ fn __rust_begin_short_backtrace(test: &Test) -> ExitCode {
     std::hint::black_box(match test.body {
         Body::Function(function) => function(),
         Body::Trial(closure) => closure(),
+        Body::Libtest => unreachable!("libtest runs this test"),
     })
 }
 
@@ -69,8 +80,7 @@ fn judge(test: &Test, result: Result<ExitCode, Box<dyn Any + Send>>) -> Verdict 
         (Err(_), Some("")) => return Verdict::Passed,
         (Err(payload), Some(expected)) => (payload, expected),
     };
-    let message = payload.downcast_ref::<String>().map(String::as_str);
-    let found = match message.or_else(|| payload.downcast_ref::<&str>().copied()) {
+    let found = match message(&*payload) {
         Some(message) if message.contains(expected) => return Verdict::Passed,
         Some(message) => {
             format!("panic did not contain expected string\n      panic message: {message:?}\n")
@@ -81,4 +91,10 @@ fn judge(test: &Test, result: Result<ExitCode, Box<dyn Any + Send>>) -> Verdict 
         ),
     };
     Verdict::Failed(format!("{found} expected substring: {expected:?}"))
+}
+
+/// The text of a panic.
+pub(crate) fn message(payload: &(dyn Any + Send)) -> Option<&str> {
+    let formatted = payload.downcast_ref::<String>().map(String::as_str);
+    formatted.or_else(|| payload.downcast_ref::<&str>().copied())
 }

@@ -1,7 +1,7 @@
 //! Keeping a test's output in bounded memory.
 
 use std::collections::VecDeque;
-use std::io::{self, Write};
+use std::io::Write;
 
 /// How much is kept from each end. The start shows the set-up and the end shows the failure, and
 /// nobody reads this much of either.
@@ -37,17 +37,6 @@ impl Capture {
         }
         self.head.extend_from_slice(self.tail.make_contiguous());
         self.head
-    }
-}
-
-impl Write for Capture {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.push(bytes);
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
     }
 }
 

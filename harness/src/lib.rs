@@ -21,12 +21,6 @@
 //! }
 //! ```
 //!
-//! ```toml
-//! [[test]]
-//! name = "it"
-//! harness = false
-//! ```
-//!
 //! The target takes libtest's command line, prints libtest's output and works under cargo-nextest.
 //! `cargo test -- --help` lists the flags. Everything in `steadfast-fixtures` is re-exported here.
 //!
@@ -34,8 +28,7 @@
 //!
 //! - Tests no longer share statics. A `Mutex` that kept them apart does nothing now: use
 //!   serial_test's `#[serial]`, which the runner enforces across processes.
-//! - `#[tokio::test]` and `#[test_case]` need [`#[steadfast::test]`](macro@test) above them.
-//!   Without it, the run fails and names the test.
+//! - A `Once` runs in every test's process. Use [`once`] for set-up that the whole run shares.
 //! - Outside Linux each test still has its own process, but leaks are neither found nor ended.
 
 #![allow(clippy::test_attr_in_doctest, reason = "`main!` runs the tests of these examples")]
@@ -44,10 +37,13 @@ mod arguments;
 mod body;
 mod capture;
 mod isolation;
+mod libtest;
+mod once;
 mod outcome;
 mod registry;
 mod report;
 mod run;
+mod run_id;
 mod schedule;
 mod serial;
 #[cfg(all(target_os = "linux", feature = "server"))]
@@ -56,6 +52,7 @@ mod snapshots;
 mod trial;
 mod vanished;
 
+pub use once::{OnceResult, once};
 #[cfg(all(target_os = "linux", feature = "server"))]
 pub use shared::SharedServer;
 pub use steadfast_fixtures::*;
@@ -84,16 +81,19 @@ macro_rules! skip {
 /// What the macros expand to. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
-    pub use std::option::Option::Some;
+    pub use std::option::Option::{None, Some};
     pub use std::prelude::v1::test as libtest_test;
     pub use std::process::{ExitCode, Termination};
-    pub use std::{concat, file, format_args, line, module_path, option_env};
+    pub use std::{concat, file, format_args, module_path, option_env};
 
     pub use linkme;
+    #[cfg(target_os = "linux")]
+    pub use steadfast_sys::start::finish as finish_start;
 
     pub use crate::body::skip;
+    pub use crate::libtest::{Constructor, require_main, take_over};
     pub use crate::registry::{Body, Key, Options, TESTS, Target, Test, timeout, wrong_harness};
     pub use crate::run::main;
     pub use crate::snapshots::Insta;
-    pub use crate::vanished::Written;
+    pub use crate::vanished::Vanished;
 }

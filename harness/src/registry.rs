@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use crate::snapshots::Insta;
-use crate::vanished::Written;
+use crate::vanished::Vanished;
 
 /// Every function that has our attribute, gathered by the linker.
 #[allow(unsafe_code, reason = "linkme names a linker section")]
@@ -21,8 +21,6 @@ pub struct Test {
     /// Where the function's name stands.
     pub line: u32,
     pub column: u32,
-    /// The line of the outermost macro or attribute that made it.
-    pub expanded_at: u32,
     pub options: &'static Options,
     pub body: Body,
 }
@@ -32,9 +30,17 @@ pub struct Test {
 pub enum Body {
     Function(fn() -> ExitCode),
     Trial(&'static (dyn Fn() -> ExitCode + Sync)),
+    /// Only libtest can call it.
+    Libtest,
 }
 
 impl Test {
+    /// One that no macro has recorded.
+    pub(crate) fn made(name: &str, options: Options, body: Body) -> &'static Self {
+        let (path, options) = (format!("::{name}").leak(), Box::leak(Box::new(options)));
+        Box::leak(Box::new(Self { path, file: "", line: 0, column: 0, options, body }))
+    }
+
     pub(crate) fn name(&self) -> &'static str {
         // A crate's name has no colon, and one byte is the quickest thing to search for.
         self.path.find(':').map_or(self.path, |colon| &self.path[colon + 2..])
@@ -50,12 +56,20 @@ pub struct Options {
     pub should_panic: Option<&'static str>,
     pub timeout: Option<Duration>,
     pub allow_leaks: bool,
+    /// It may then fail with no panic, by `Err`.
+    pub returns_a_value: bool,
     pub keys: &'static [Key],
 }
 
 impl Options {
-    pub const NONE: Self =
-        Self { ignore: None, should_panic: None, timeout: None, allow_leaks: false, keys: &[] };
+    pub const NONE: Self = Self {
+        ignore: None,
+        should_panic: None,
+        timeout: None,
+        allow_leaks: false,
+        returns_a_value: false,
+        keys: &[],
+    };
 }
 
 #[doc(hidden)]
@@ -71,19 +85,29 @@ pub struct Key {
     pub exclusive: bool,
 }
 
-/// What `main!` found out about the target's sources.
+/// What `main!` found out about the target.
 #[doc(hidden)]
 pub struct Target {
     /// The crate root, as `file!` gives it.
     pub root: &'static str,
-    /// Whether it has `#[macro_use] extern crate steadfast;`.
-    pub macro_use: bool,
-    pub written: &'static [Written],
+    /// Whether it was built with libtest's harness. See [`crate::libtest`].
+    pub has_libtest: bool,
+    /// Why the compiler could not tell the rest of these. Empty if it could.
+    pub unexpanded: &'static str,
+    pub vanished: &'static [Vanished],
+    /// serial_test's keys, by the name of each function that may take some, and sorted by it.
+    pub keys: &'static [(&'static str, &'static [Key])],
     pub insta: Option<Insta>,
 }
 
 impl Target {
-    pub const NONE: Self = Self { root: "", macro_use: false, written: &[], insta: None };
+    pub(crate) fn keys_of(&self, test: &Test) -> Vec<Key> {
+        // `main!` gives this name to the code that makes the trials.
+        let is_trial = matches!(test.body, Body::Trial(_));
+        let name = if is_trial { "__steadfast_trials" } else { test.name() };
+        let found = self.keys.binary_search_by(|(function, _)| (*function).cmp(name));
+        [test.options.keys, found.map_or(&[], |at| self.keys[at].1)].concat()
+    }
 
     /// libtest tells the kinds apart by the directory of the crate root.
     pub(crate) fn kind(&self) -> Kind {
@@ -102,13 +126,9 @@ pub(crate) enum Kind {
     Unknown,
 }
 
-/// The body of the tests that exist only when libtest's harness has been left in charge.
+/// The body of a test that exists only when `main!` could not tell that libtest is there.
 #[track_caller]
 #[doc(hidden)]
 pub fn wrong_harness() {
-    panic!(
-        "this target's tests belong to steadfast, but libtest's harness is running it.\n\
-         Set `harness = false` for the target in Cargo.toml, under `[[test]]` or `[lib]`, and call \
-         `steadfast::main!();` in its root."
-    );
+    panic!("steadfast cannot take over from libtest here: set `harness = false` for the target");
 }

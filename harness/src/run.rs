@@ -5,16 +5,16 @@ use std::time::Duration;
 
 use clap::Parser;
 
-use crate::arguments::Arguments;
+use crate::arguments::{self, Arguments};
 use crate::isolation::{self, Isolation};
 use crate::outcome::{Outcome, Verdict, spelt};
-use crate::registry::{Target, Test};
+use crate::registry::{Body, Target, Test};
 use crate::report::{self, Report};
 use crate::schedule::{self, Schedule};
-use crate::{Trial, serial};
+use crate::{Trial, libtest, run_id, serial};
 
 /// libtest's status for a failed test, and for a bad command line too.
-const FAILED: u8 = 101;
+pub(crate) const FAILED: u8 = 101;
 
 /// Everything that is settled before the first test starts.
 pub(crate) struct Run {
@@ -43,24 +43,31 @@ impl Run {
 
 #[doc(hidden)]
 pub fn main(target: &'static Target, trials: impl IntoIterator<Item = Trial>) -> ExitCode {
-    match try_main(target, trials.into_iter().collect()) {
-        Ok(true) => ExitCode::SUCCESS,
-        Ok(false) => FAILED.into(),
+    status(target, trials.into_iter().collect()).into()
+}
+
+/// Runs the tests, and gives the exit status.
+pub(crate) fn status(target: &'static Target, trials: Vec<Trial>) -> u8 {
+    match try_main(target, trials) {
+        Ok(true) => 0,
+        Ok(false) => FAILED,
         Err(error) => {
             report::aside(&format!("error: {error}"));
-            FAILED.into()
+            FAILED
         }
     }
 }
 
 fn try_main(target: &'static Target, trials: Vec<Trial>) -> Result<bool, String> {
-    let mut arguments = match Arguments::try_parse() {
+    let mut arguments = match Arguments::try_parse_from(arguments::words()) {
         Ok(arguments) => arguments.with_environment(target.kind())?,
         Err(help_or_error) => {
             return Ok(help_or_error.print().is_ok() && !help_or_error.use_stderr());
         }
     };
     let schedule = Schedule::new(target, trials, &arguments)?;
+    // The test may clear its environment.
+    run_id::get();
     let is_helper = isolation::is_helper_of_a_test(&schedule);
     arguments.in_process |= is_helper;
     let scale = steadfast_fixtures::try_scaled(Duration::from_secs(1))?.as_secs_f64();
@@ -71,6 +78,10 @@ fn try_main(target: &'static Target, trials: Vec<Trial>) -> Result<bool, String>
     }
     if run.arguments.list {
         return report::list(run).map(|()| true);
+    }
+    let needs_libtest = |test: &&Test| matches!(test.body, Body::Libtest);
+    if run.arguments.in_process && run.schedule.tests.iter().any(needs_libtest) {
+        return libtest::hand_over(run);
     }
     let isolation: &dyn Isolation = Box::leak(isolation::start(run)?);
     let passed = Report::begin(run).and_then(|report| {
@@ -111,7 +122,7 @@ fn run_one(run: &Run, index: usize, isolation: &dyn Isolation, report: &Report, 
     let ignored = schedule::ignored(test, &run.arguments);
     let is_over = || isolation.is_interrupted() || report.wants_no_more();
     let waits = takes_keys && ignored.is_none() && !is_over();
-    let keys = serial::take(if waits { test.options.keys } else { &[] });
+    let keys = serial::take(&if waits { run.target.keys_of(test) } else { Vec::new() });
     if is_over() {
         return;
     }

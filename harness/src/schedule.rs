@@ -1,8 +1,9 @@
 //! Which tests run, and in what order.
 
 use crate::arguments::Arguments;
-use crate::registry::{TESTS, Target, Test};
-use crate::{Trial, vanished};
+use crate::registry::{Body, TESTS, Target, Test};
+use crate::vanished::Vanished;
+use crate::{Trial, libtest};
 
 pub(crate) struct Schedule {
     pub(crate) tests: Vec<&'static Test>,
@@ -11,25 +12,36 @@ pub(crate) struct Schedule {
 
 impl Schedule {
     pub(crate) fn new(
-        target: &Target,
+        target: &'static Target,
         trials: Vec<Trial>,
         arguments: &Arguments,
     ) -> Result<Self, String> {
-        let mut tests: Vec<&'static Test> = TESTS.iter().collect();
-        if !target.written.is_empty() {
-            tests.sort_by_cached_key(|test| test.name());
-            tests.extend(vanished::stand_ins(target, &tests).into_iter().map(Trial::register));
+        if !target.unexpanded.is_empty() {
+            return Err(format!(
+                "the compiler did not expand this target for `steadfast::main!`, so tests or their \
+                 `#[serial]` keys could be lost: {}",
+                target.unexpanded
+            ));
         }
+        let (mut tests, unlisted) = if target.has_libtest {
+            libtest::tests(arguments)?
+        } else {
+            (TESTS.iter().collect(), 0)
+        };
+        // Two attributes may each have made the same function a test.
+        let vanished = target.vanished.chunk_by(|a, b| a.name == b.name).map(|same| &same[0]);
+        tests.extend(vanished.map(Vanished::stand_in).map(Trial::register));
         for trial in trials.into_iter().map(Trial::register) {
             check_name(trial.name())?;
             tests.push(trial);
         }
 
-        let all = tests.len();
+        let all = tests.len() + unlisted;
         tests.retain(|test| is_selected(test, arguments));
         tests.sort_by_cached_key(|test| test.name());
         let twins = |pair: &&[&Test]| {
-            pair[0].name() == pair[1].name() && pair.iter().any(|test| test.file.is_empty())
+            pair[0].name() == pair[1].name()
+                && pair.iter().any(|test| matches!(test.body, Body::Trial(_)))
         };
         if let Some(pair) = tests.windows(2).find(twins) {
             return Err(format!("two tests are called {:?}: rename the trial", pair[0].name()));

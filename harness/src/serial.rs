@@ -8,6 +8,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::path::Path;
 
+use crate::isolation;
 use crate::registry::Key;
 
 /// Waits until the test may run. The keys are held until the files are dropped.
@@ -24,10 +25,11 @@ pub(crate) fn take(keys: &[Key]) -> Result<Vec<File>, String> {
     sorted.into_iter().map(take).collect()
 }
 
-fn lock(key: &str, exclusive: bool) -> io::Result<File> {
-    let binary = std::env::current_exe()?;
+/// Waits for the file that stands for `key` in this binary's runs.
+pub(crate) fn lock(key: &str, exclusive: bool) -> io::Result<File> {
+    let binary = isolation::binary().map_err(io::Error::other)?;
     let mut hasher = DefaultHasher::new();
-    (&binary, key).hash(&mut hasher);
+    (binary, key).hash(&mut hasher);
     let name = format!("steadfast-serial-{:016x}.lock", hasher.finish());
     // Beside the binary, every run finds it whatever its TMPDIR, and `cargo clean` removes it.
     lock_file(&binary.with_file_name(&name), exclusive)

@@ -138,6 +138,11 @@ pub(crate) fn ask_through(socket: Option<UnixStream>) {
     let _ = socket.map(|socket| HOST.set(socket));
 }
 
+/// The socket of [`ask_through`].
+pub(crate) fn way_to_the_host() -> Option<&'static UnixStream> {
+    HOST.get()
+}
+
 /// Answers questions until nobody is left to ask, and then stops the servers.
 pub(crate) fn host(questions: Option<UnixStream>) {
     while let Some(Ok(Parcel::Socket(asker))) = questions.as_ref().map(fork::receive) {

@@ -2,11 +2,11 @@
 
 use std::ffi::OsString;
 use std::path::Path;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use crate::registry::{Target, Test};
+use crate::run_id;
 
-/// Present when the target uses insta.
+/// Present when the target depends on insta.
 #[doc(hidden)]
 pub struct Insta {
     pub manifest_dir: Option<&'static str>,
@@ -31,10 +31,10 @@ pub(crate) fn run(target: &Target, test: &Test, body: &mut dyn FnMut()) {
 /// Variables for the tests' processes, where the user has not set them.
 pub(crate) fn variables(target: &Target) -> Vec<(&'static str, OsString)> {
     // `cargo insta` keeps only the last run's pending inline snapshots, and without this name for
-    // the run it takes each process for one.
-    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-    let run = format!("{}-{}", now.as_nanos(), std::process::id());
-    let mut variables = vec![("NEXTEST_RUN_ID", run.into())];
+    // the run it takes each process for one. Other code takes the variable for a sign of nextest,
+    // so a target with no insta does not get it.
+    let mut variables = Vec::new();
+    variables.extend(target.insta.as_ref().map(|_| ("NEXTEST_RUN_ID", run_id::get().into())));
     // Without this, every process would run `cargo metadata`.
     variables.extend(workspace_root(target).map(|root| ("INSTA_WORKSPACE_ROOT", root.into())));
     variables.retain(|(name, _)| std::env::var_os(name).is_none());

@@ -26,8 +26,8 @@ use crate::registry::{Body, Key, Options, Test};
 /// }
 /// ```
 ///
-/// The code that makes them runs at every start of the binary, for a listing too. It must give the
-/// same names each time, and leave no thread running.
+/// Their target needs `harness = false`. The code that makes them runs at every start of the
+/// binary, for a listing too. It must give the same names each time, and leave no thread running.
 #[must_use = "a trial only runs when it is given to `steadfast::main!`"]
 pub struct Trial {
     name: String,
@@ -43,7 +43,8 @@ impl Trial {
         body: impl FnOnce() -> T + Send + 'static,
     ) -> Self {
         let body = Box::new(move || body().report());
-        Self { name: name.into(), options: Options::NONE, keys: Vec::new(), body }
+        let options = Options { returns_a_value: size_of::<T>() > 0, ..Options::NONE };
+        Self { name: name.into(), options, keys: Vec::new(), body }
     }
 
     /// Like `#[ignore = "reason"]`.
@@ -82,15 +83,8 @@ impl Trial {
             let body = body.lock().ok().and_then(|mut body| body.take());
             body.map_or(ExitCode::FAILURE, |body| body())
         };
-        Box::leak(Box::new(Test {
-            path: format!("::{}", self.name).leak(),
-            file: "",
-            line: 0,
-            column: 0,
-            expanded_at: 0,
-            options: Box::leak(Box::new(Options { keys: self.keys.leak(), ..self.options })),
-            body: Body::Trial(Box::leak(Box::new(once))),
-        }))
+        let options = Options { keys: self.keys.leak(), ..self.options };
+        Test::made(&self.name, options, Body::Trial(Box::leak(Box::new(once))))
     }
 }
 

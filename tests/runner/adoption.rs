@@ -1,4 +1,4 @@
-//! Two lines adopt a target, and no slip on the way loses a test without a word.
+//! An adopted target runs every test, and no slip on the way loses a test without a word.
 
 use crate::specimen::{Specimen, assert_has};
 
@@ -10,30 +10,71 @@ fn an_old_strict_library_runs_its_unit_tests() {
     ran.assert_passed(2);
 }
 
+/// What libtest finds in `vanishing/all.rs`, but for the two tests that have our attribute.
+const BUILT_IN: [&str; 18] = [
+    "by_a_meta",
+    "by_system::chosen",
+    "chosen",
+    "fails_on_tokio",
+    "from_a_macro",
+    "in_a_wrapper",
+    "logged::imported",
+    "nested::by_an_alias",
+    "nested::by_cfg_attr",
+    "nested::imported::by_a_bare_name",
+    "nested::in_full",
+    "nested::inline::deep::in_a_file",
+    "nested::through_paste",
+    "on_tokio",
+    "renamed::by_path",
+    "tables::doubles::test_case_1_1_2_expects",
+    "tables::doubles::test_case_2_wrong",
+    "tables::on_both::case_1",
+];
+const OURS: [&str; 2] = ["decoys::registered", "derives_still_find_core"];
+
 #[test]
-fn every_vanished_test_fails_by_name_and_no_decoy_does() {
+fn every_test_runs_whatever_macro_made_it() {
+    let failing = ["fails_on_tokio", "tables::doubles::test_case_2_wrong"];
+    let mut passing = [&BUILT_IN[..], &OURS].concat();
+    passing.retain(|name| !failing.contains(name) && !name.ends_with("in_a_file"));
+    passing.sort_unstable();
+    for mode in ["", "--portable"] {
+        let ran = Specimen::new("any_macro").run(mode);
+        assert_has(&ran.stdout, &["17 passed; 2 failed; 1 ignored"]);
+        assert_eq!((ran.named("ok"), ran.named("FAILED")), (passing.clone(), failing.into()));
+        assert_eq!(ran.exit.code(), Some(101));
+    }
+    let ran = Specimen::new("any_macro").run("--in-process");
+    assert_has(&ran.stdout, &["17 passed; 2 failed; 1 ignored"]);
+}
+
+#[test]
+fn a_root_that_is_configured_out_still_has_a_main() {
+    Specimen::new("configured_out").run("").assert_passed(0);
+}
+
+#[test]
+fn a_test_that_only_libtest_can_call_is_watched_like_the_others() {
+    let specimen = Specimen::new("unseen");
+    let ran = specimen.run("leaks exits_early skips has_both");
+    assert_eq!(ran.named("FAILED"), ["exits_early", "has_both_attributes", "leaks"]);
+    assert_eq!(ran.named("ignored, no GPU here"), ["skips"]);
+    assert_has(ran.output_of("leaks"), &["leaked 1 process", "`sleep 1234`"]);
+    assert_has(ran.output_of("exits_early"), &["ended before the test did"]);
+    assert_has(ran.output_of("has_both_attributes"), &["timed out after"]);
+    ran.assert_left_nothing();
+    let ran = specimen.run("--ignored --timeout 100ms");
+    assert_has(ran.output_of("hangs"), &["timed out after"]);
+}
+
+#[test]
+fn with_no_libtest_every_vanished_test_fails_by_name_and_no_decoy_does() {
     let ran = Specimen::new("vanishing").run("");
-    let vanished = [
-        "async_test!(from_a_macro)",
-        "fails_on_tokio",
-        "nested::by_an_alias",
-        "nested::by_cfg_attr",
-        "nested::imported::by_a_bare_name",
-        "nested::in_full",
-        "nested::inline::deep::in_a_file",
-        "nested::pasted!(through_paste)",
-        "on_tokio",
-        "renamed::by_path",
-        "tables::doubles",
-        "tables::on_both",
-    ];
-    assert_eq!(ran.named("FAILED"), vanished);
-    assert_eq!(ran.named("ok"), ["decoys::registered", "derives_still_find_core"]);
+    assert_eq!((ran.named("ok"), ran.named("FAILED")), (OURS.into(), BUILT_IN.into()));
     assert_eq!(ran.exit.code(), Some(101));
-    let fixes = ["add `#[steadfast::test]` above `#[tokio::test]`", "steadfast_shim as core;"];
-    assert_has(ran.output_of("on_tokio"), &fixes);
-    assert_has(ran.output_of("on_tokio"), &["foreign.rs:3"]);
-    assert_has(ran.output_of("tables::doubles"), &["above `#[test_case]`"]);
+    let parts = ["foreign.rs:4", "Remove `harness = false`", "steadfast_shim as core;"];
+    assert_has(ran.output_of("on_tokio"), &parts);
 }
 
 #[test]
@@ -55,17 +96,14 @@ fn the_shim_brings_back_the_same_tests_that_libtest_runs() {
 fn a_forgotten_macro_use_is_named() {
     let ran = Specimen::new("no_macro_use").run("");
     assert_eq!((ran.named("ok"), ran.named("FAILED")), (vec!["ours"], vec!["built_in"]));
-    assert_has(ran.output_of("built_in"), &["Add `#[macro_use] extern crate steadfast;`"]);
+    assert_has(ran.output_of("built_in"), &["add `#[macro_use] extern crate steadfast;`"]);
 }
 
 #[test]
-fn a_forgotten_harness_false_or_main_is_named() {
-    for target in ["forgot_harness", "forgot_main"] {
-        let ran = Specimen::new(target).run("forgotten");
-        assert_eq!(ran.exit.code(), Some(101));
-        let fixes = ["Set `harness = false`", "steadfast::main!();"];
-        assert_has(ran.output_of("forgotten_cannot_run"), &fixes);
-    }
+fn a_forgotten_main_is_named() {
+    let ran = Specimen::new("forgot_main").run("");
+    assert_eq!(ran.exit.code(), Some(101));
+    assert_has(&ran.stderr, &["Call `steadfast::main!();`"]);
 }
 
 #[test]

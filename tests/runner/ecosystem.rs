@@ -1,15 +1,22 @@
-//! rstest, proptest, tokio, test-case, insta and serial_test under a process per test.
+//! Other testing crates under a process per test.
 
 use std::collections::BTreeSet;
 
+use rstest::rstest;
+
 use crate::specimen::{Ran, Specimen, assert_has};
 
-#[test]
-fn every_generated_test_runs_once_and_can_fail() {
-    let ran = Specimen::new("ecosystem").run("");
+#[rstest]
+fn every_generated_test_runs_once_and_can_fail(
+    #[values("ecosystem", "ecosystem_own_main")] target: &str,
+) {
+    let ran = Specimen::new(target).run("--skip sandboxes");
     let passing = [
         "cases::case_1",
         "cases::case_3_panics",
+        "forked",
+        "logged::imported",
+        "logged::on_tokio",
         "matrix::test_case_1_1_3_expects",
         "matrix::test_case_2_2_3_expects",
         "options_below_cases::case_1",
@@ -28,6 +35,7 @@ fn every_generated_test_runs_once_and_can_fail() {
     ];
     let failing = [
         "cases::case_2_fails",
+        "forked_fails",
         "options_reach_cases::case_1_fails_by_timeout",
         "ours_below_tokio_fails",
         "property_fails",
@@ -40,6 +48,19 @@ fn every_generated_test_runs_once_and_can_fail() {
     assert_eq!(ran.named("ignored"), ["table::test_case_4_ignored"]);
     assert_has(ran.output_of("ours_below_tokio_fails"), &["it ran"]);
     assert_has(ran.output_of("property_fails"), &["minimal failing input"]);
+}
+
+/// rusty-fork starts the binary again, with those of its flags that it knows.
+#[rstest]
+fn rusty_fork_tests_run_under_any_flags(
+    #[values("ecosystem", "ecosystem_own_main", "unseen")] target: &str,
+) {
+    for flags in ["", "--timeout 1m --allow-leaks", "--portable", "--no-capture", "--in-process"] {
+        let specimen = Specimen::new(target);
+        specimen.run(&format!("{flags} --exact forked")).assert_passed(1);
+        let ran = specimen.run(&format!("{flags} --exact forked_fails"));
+        assert_has(&format!("{}{}", ran.stdout, ran.stderr), &["it ran", "0 passed; 1 failed"]);
+    }
 }
 
 #[test]
@@ -69,7 +90,7 @@ fn pending_inline_snapshots_belong_to_one_run() {
 
 #[test]
 fn serial_tests_never_overlap() {
-    Specimen::new("serial").run("--skip together --test-threads 20").assert_passed(18);
+    Specimen::new("serial").run("--skip together --test-threads 20").assert_passed(21);
 }
 
 #[test]
@@ -81,8 +102,13 @@ fn serial_tests_never_overlap_with_a_runner_each_as_under_nextest() {
         specimen.sandbox.spawn(specimen.command(&format!("--exact {name} --nocapture")))
     };
     let runners: Vec<_> = listing.lines().map(start).collect();
-    assert_eq!(runners.len(), 18);
+    assert_eq!(runners.len(), 21);
     runners.into_iter().for_each(|runner| Ran::of(runner).assert_passed(1));
+}
+
+#[test]
+fn trials_that_call_a_serial_helper_never_overlap() {
+    Specimen::new("trials").run("CLAIMS=1 claims --test-threads 4").assert_passed(4);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! A process per test: what it starts with, how it may end, and what it prints.
 
+use rstest::rstest;
 use steadfast_fixtures::{Signal, Spawn};
 
 use crate::specimen::{Specimen, assert_has};
@@ -22,7 +23,7 @@ fn a_crash_or_an_early_exit_fails_that_test_alone() {
         ("by_abort", &["last words", "SIGABRT"][..]),
         ("by_segfault", &["SIGSEGV"]),
         ("by_early_exit", &["ended before the test did, with exit status: 0"]),
-        ("by_overflow", &["thread 'dies::by_overflow'", "has overflowed its stack"]),
+        ("by_overflow", &["SIGSEGV", "a stack overflow"]),
         ("by_its_exit_handler", &["the test returned, but", "exit status: 23"]),
         ("while_its_fork_returns", &["ended before the test did"]),
         ("with_its_parent", &["parent process was killed"]),
@@ -108,6 +109,23 @@ fn a_test_can_skip_itself_and_leaves_no_sandbox() {
     assert_eq!(ran.results(), [("skips", "ignored, no GPU here")]);
     ran.assert_passed(0);
     assert_eq!(std::fs::read_dir(tmp).unwrap().count(), 1);
+}
+
+#[rstest]
+fn a_test_that_returns_err_keeps_its_sandbox_and_one_that_passes_does_not(
+    #[values("ecosystem", "ecosystem_own_main", "unseen")] target: &str,
+    #[values("", "--portable")] mode: &str,
+) {
+    let specimen = Specimen::new(target);
+    let tmp = specimen.sandbox.write("tmp/.keep", "").with_file_name("");
+    let ran =
+        specimen.run_command(specimen.command(&format!("sandboxes {mode}")).env("TMPDIR", &tmp));
+    assert_eq!(ran.named("ok"), ["sandboxes::ok"]);
+    let output = ran.output_of("sandboxes::err_fails");
+    let kept = output.lines().find_map(|line| line.strip_prefix("sandbox kept: ")).unwrap();
+    assert_has(output, &[&format!("{kept}/evidence is wrong")]);
+    assert_eq!(std::fs::read_to_string(format!("{kept}/evidence")).unwrap(), "found");
+    assert_eq!(std::fs::read_dir(tmp).unwrap().count(), 2);
 }
 
 #[test]

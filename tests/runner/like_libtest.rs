@@ -20,9 +20,12 @@ fn steady(text: &str) -> String {
     text.replace(&format!("{hint}\n"), "").replace(&format!("{hint}\\n"), "")
 }
 
+fn under_libtest(words: &str) -> Ran {
+    Specimen::new("classic_libtest").run(&format!("RUSTC_BOOTSTRAP=1 -Zunstable-options {words}"))
+}
+
 fn both(words: &str) -> (Ran, Ran) {
-    let libtest = format!("RUSTC_BOOTSTRAP=1 -Zunstable-options {words}");
-    (Specimen::new("classic").run(words), Specimen::new("classic_libtest").run(&libtest))
+    (Specimen::new("classic").run(words), under_libtest(words))
 }
 
 #[rstest]
@@ -58,10 +61,16 @@ fn the_output_and_the_status_are_the_same(
     )]
     words: &str,
 ) {
-    let (ours, libtest) = both(&format!("RUST_TEST_THREADS=1 {words}"));
-    assert_eq!(steady(&ours.stdout), steady(&libtest.stdout));
-    assert_eq!(ours.exit, libtest.exit);
-    assert_eq!(ours.stderr, "");
+    let words = format!("RUST_TEST_THREADS=1 {words}");
+    let libtest = under_libtest(&words);
+    // Stable libtest does not tell where a test is, which this listing shows.
+    let unseen = (!words.contains("--list --format json")).then_some("classic_unseen");
+    for target in ["classic", "classic_own_main"].into_iter().chain(unseen) {
+        let ours = Specimen::new(target).run(&words);
+        assert_eq!(steady(&ours.stdout), steady(&libtest.stdout), "{target}");
+        assert_eq!(ours.exit, libtest.exit);
+        assert_eq!(ours.stderr, "");
+    }
 }
 
 #[test]
@@ -124,7 +133,7 @@ fn a_seed_gives_one_order() {
     let (mut shuffled, seed) = order("--shuffle");
     let seed = seed.unwrap();
     assert_eq!(order(&format!("-Z unstable-options --shuffle-seed {seed}")).0, shuffled);
-    assert_eq!(order(&format!("RUST_TEST_SHUFFLE_SEED={seed} --bench")).0, shuffled);
+    assert_eq!(order(&format!("RUST_TEST_SHUFFLE_SEED={seed}")).0, shuffled);
     assert_ne!(order("--shuffle-seed 1").0, order("--shuffle-seed 2").0);
     shuffled.sort();
     assert_eq!(order(""), (shuffled, None));

@@ -7,6 +7,7 @@ mod isolation;
 mod leaks;
 mod like_libtest;
 mod modes;
+mod once;
 mod other_tools;
 mod shared_server;
 mod specimen;

@@ -28,7 +28,7 @@ fn nextest_lists_and_judges_the_tests_and_serial_ones_do_not_overlap() {
     nextest.args("nextest run --workspace --no-fail-fast --color never -j 8 -E".split(' '));
     nextest.arg(tests);
     let ran = Ran::of(Process::spawn(nextest));
-    assert_has(&ran.stderr, &["21 tests run: 19 passed", "2 failed"]);
+    assert_has(&ran.stderr, &["24 tests run: 22 passed", "2 failed"]);
     assert_has(&ran.stderr, &["`built_in` (tests/no_macro_use.rs", "the test leaked 1 process"]);
     ran.assert_left_nothing();
 }

@@ -51,7 +51,10 @@ fn a_failed_start_is_tried_once_and_fails_each_of_its_users() {
     let specimen = with_server("echo no database; exit 3");
     let ran = specimen.run("");
     assert_eq!((ran.named("ok"), ran.named("FAILED").len()), (vec!["needs_none"], 4));
-    assert_has(ran.output_of("uses::n_4_4"), &["the shared server did not start", "no database"]);
+    assert_has(
+        ran.output_of("uses_it_from_tokio"),
+        &["the shared server did not start", "no database"],
+    );
     assert_eq!(specimen.sandbox.read("life"), "start\n");
 }
 

@@ -1,12 +1,12 @@
 //! Turning a function with our attribute into an entry of the registry.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, format_ident, quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::parse::{Parse, ParseStream};
-use syn::{Attribute, Error, Expr, Meta, Result, Signature, Visibility};
+use syn::{Attribute, Error, Expr, Meta, Result, ReturnType, Signature, Visibility};
 
 use crate::options::Options;
-use crate::{cases, serial};
+use crate::{cases, compiler};
 
 /// A function whose body stays unparsed: that is faster, and no new syntax can break it.
 pub(crate) struct Function {
@@ -40,9 +40,6 @@ pub(crate) fn last_segment(attribute: &Attribute) -> String {
 
 pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> {
     let mut function: Function = syn::parse2(item)?;
-    if function.signature.ident == crate::entry::PROBE {
-        return Ok(TokenStream::new());
-    }
     let mut options = Options::default();
     options.add(arguments)?;
     absorb_test_attributes(&mut function, &mut options)?;
@@ -71,16 +68,15 @@ pub(crate) fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenS
 
 /// Removes further copies of our attribute, keeping their options, and the built-in one, which
 /// other macros add and which would delete the function.
+///
+/// A bare `test` stays: it may be tokio's or test-log's, imported under that name.
 fn absorb_test_attributes(function: &mut Function, options: &mut Options) -> Result<()> {
-    let is_async = function.signature.asyncness.is_some();
     let mut kept = Vec::new();
     for attribute in std::mem::take(&mut function.attributes) {
         let path: Vec<_> = attribute.path().segments.iter().map(|s| s.ident.to_string()).collect();
         match (&path.iter().map(String::as_str).collect::<Vec<_>>()[..], &attribute.meta) {
             (["steadfast", "test"], Meta::List(list)) => options.add(list.tokens.clone())?,
             (["steadfast", "test"] | ["core" | "std", "prelude", _, "test"], _) => {}
-            // On an async function a bare `test` is a runtime's, imported under that name.
-            (["test"], Meta::Path(_)) if !is_async => {}
             _ => kept.push(attribute),
         }
     }
@@ -102,17 +98,27 @@ fn check(signature: &Signature) -> Result<()> {
 
 fn register(mut function: Function, options: &Options) -> Result<TokenStream> {
     let mut fields = options.fields();
-    if let Some(attribute) = take(&mut function, "ignore") {
-        let reason = text_of(&attribute, None)?;
+    if let Some(attribute) = find(&function, "ignore") {
+        let reason = text_of(attribute, None)?;
         fields.push(quote!(ignore: ::steadfast::__private::Some(#reason)));
     }
-    if let Some(attribute) = take(&mut function, "should_panic") {
-        let expected = text_of(&attribute, Some("expected"))?;
+    if let Some(attribute) = find(&function, "should_panic") {
+        let expected = text_of(attribute, Some("expected"))?;
         fields.push(quote!(should_panic: ::steadfast::__private::Some(#expected)));
     }
-    let keys = serial::keys(&function.attributes, &function.body);
-    if !keys.is_empty() {
-        fields.push(quote!(keys: &[#(#keys),*]));
+    if compiler::is_only_expanding() {
+        return Ok(function.into_token_stream());
+    }
+    if compiler::has_libtest() {
+        // It stays a test of libtest's too, for a test that starts its own binary again, for Miri,
+        // and so that it cannot be lost with a forgotten `main!`.
+        let body = function.body;
+        function.body = quote!({ ::steadfast::__private::require_main(); #body });
+        function.attributes.push(syn::parse_quote!(#[::steadfast::__private::libtest_test]));
+    } else {
+        let is_libtests =
+            |it: &Attribute| ["ignore", "should_panic"].iter().any(|name| it.path().is_ident(name));
+        function.attributes.retain(|attribute| !is_libtests(attribute));
     }
 
     let ident = &function.signature.ident;
@@ -121,7 +127,9 @@ fn register(mut function: Function, options: &Options) -> Result<TokenStream> {
     let (line, column) = (start.line() as u32, start.column() as u32);
     // An output that is no `Termination` is then blamed on the user's function.
     let call = quote_spanned!(ident.span()=> #ident());
-    let tripwire = format_ident!("{}_cannot_run", ident);
+    if !matches!(function.signature.output, ReturnType::Default) {
+        fields.push(quote!(returns_a_value: true));
+    }
     Ok(quote! {
         #function
 
@@ -135,7 +143,6 @@ fn register(mut function: Function, options: &Options) -> Result<TokenStream> {
                 file: ::steadfast::__private::file!(),
                 line: #line,
                 column: #column,
-                expanded_at: ::steadfast::__private::line!(),
                 options: &::steadfast::__private::Options {
                     #(#fields,)*
                     ..::steadfast::__private::Options::NONE
@@ -145,20 +152,11 @@ fn register(mut function: Function, options: &Options) -> Result<TokenStream> {
                 }),
             };
         };
-
-        // Only libtest's own harness keeps this function.
-        #[::steadfast::__private::libtest_test]
-        fn #tripwire() {
-            ::steadfast::__private::wrong_harness()
-        }
     })
 }
 
-fn take(function: &mut Function, name: &str) -> Option<Attribute> {
-    let mut found = function.attributes.extract_if(.., |attribute| attribute.path().is_ident(name));
-    let first = found.next();
-    found.for_each(drop);
-    first
+fn find<'a>(function: &'a Function, name: &str) -> Option<&'a Attribute> {
+    function.attributes.iter().find(|attribute| attribute.path().is_ident(name))
 }
 
 /// The text in `#[name = "text"]` or `#[name(key = "text")]`, and an empty one for `#[name]`.

@@ -11,10 +11,10 @@
 
 mod attribute;
 mod cases;
+mod compiler;
 mod entry;
+mod expansion;
 mod options;
-mod serial;
-mod survey;
 
 use proc_macro::TokenStream;
 
@@ -25,8 +25,8 @@ use proc_macro::TokenStream;
 /// | `timeout = "10s"` | Fails the test when it runs longer, and shows what it was waiting for. |
 /// | `allow_leaks` | A process left behind is a warning, not a failure. It is ended either way. |
 ///
-/// It honours `#[ignore]`, `#[should_panic]` and serial_test's attributes, and stacks with
-/// `#[tokio::test]`, `#[rstest]` and `#[test_case]`. Put it above them.
+/// It honours `#[ignore]` and `#[should_panic]`, and stacks with `#[tokio::test]`, `#[rstest]` and
+/// `#[test_case]`. Put it above them.
 #[proc_macro_attribute]
 pub fn test(options: TokenStream, item: TokenStream) -> TokenStream {
     let expanded = attribute::expand(options.into(), item.clone().into());
@@ -37,9 +37,10 @@ pub fn test(options: TokenStream, item: TokenStream) -> TokenStream {
     )
 }
 
-/// Defines the `main` of a test target that has `harness = false`. It belongs in the crate root.
+/// Hands a test target to the runner. It belongs in the crate root.
 ///
-/// Its one optional argument is an expression that gives more tests, as `Trial`s.
+/// Under `harness = false` it defines `main`, and takes one optional argument: an expression that
+/// gives more tests, as `Trial`s.
 #[proc_macro]
 pub fn main(trials: TokenStream) -> TokenStream {
     entry::expand(trials.into()).into()

@@ -5,15 +5,17 @@ pub(crate) mod fork;
 pub(crate) mod spawn;
 
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Instant;
 
 use crate::outcome::Outcome;
 use crate::run::Run;
 use crate::schedule::Schedule;
-use crate::{body, report, snapshots};
+use crate::{arguments, body, report, run_id, snapshots};
 
 /// Names the binary whose test a process descends from.
-const INSIDE: &str = "STEADFAST_INSIDE";
+pub(crate) const INSIDE: &str = "STEADFAST_INSIDE";
 
 pub(crate) trait Isolation: Sync {
     /// Runs one test of the schedule, and tells `slow` what it is doing if it takes long. Many
@@ -31,6 +33,7 @@ pub(crate) trait Isolation: Sync {
 
 pub(crate) fn start(run: &'static Run) -> Result<Box<dyn Isolation>, String> {
     if run.arguments.in_process || run.runnable() == 0 {
+        set_variables(run);
         return Ok(Box::new(InProcess(run)));
     }
     let why = if run.arguments.portable { "as asked" } else { "on this system" };
@@ -55,16 +58,39 @@ pub(crate) fn start(run: &'static Run) -> Result<Box<dyn Isolation>, String> {
 /// Whether a test has started its own binary again to run one function of it. That is how tests
 /// get a helper program, and they expect its pid, output and exit status to be the function's.
 pub(crate) fn is_helper_of_a_test(schedule: &Schedule) -> bool {
-    let is_this_binary =
-        |parent| std::env::current_exe().is_ok_and(|me| me.into_os_string() == parent);
-    schedule.tests.len() == 1 && std::env::var_os(INSIDE).is_some_and(is_this_binary)
+    schedule.tests.len() == 1 && is_inside_a_test()
+}
+
+/// Whether this process descends from a test of the same binary, or from its runner.
+pub(crate) fn is_inside_a_test() -> bool {
+    std::env::var_os(INSIDE).is_some_and(|parent| binary().is_ok_and(|me| me == parent))
+}
+
+/// This binary's path, as it was at the start: a build during the run may replace the file.
+pub(crate) fn binary() -> Result<&'static Path, String> {
+    static BINARY: OnceLock<std::io::Result<PathBuf>> = OnceLock::new();
+    let binary = BINARY.get_or_init(std::env::current_exe).as_deref();
+    binary.map_err(|error| format!("cannot find the test binary: {error}"))
 }
 
 /// What the process of a test has in its environment besides the user's variables.
-fn variables(run: &Run) -> Vec<(&'static str, OsString)> {
+pub(crate) fn variables(run: &Run) -> Vec<(String, OsString)> {
     let mut variables = snapshots::variables(run.target);
-    variables.extend(std::env::current_exe().map(|binary| (INSIDE, binary.into())));
-    variables
+    variables.extend(binary().map(|binary| (INSIDE, binary.into())));
+    variables.push((run_id::VARIABLE, run_id::get().into()));
+    let variables = variables.into_iter().map(|(name, value)| (name.to_owned(), value));
+    variables.chain(arguments::for_rusty_fork()).collect()
+}
+
+/// For tests that run in this very process. Where that is not safe, they go without.
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+fn set_variables(run: &Run) {
+    #[cfg(target_os = "linux")]
+    if let Ok(mut alone) = fork::alone() {
+        for (name, value) in variables(run) {
+            let _ = alone.set_variable(&name, &value);
+        }
+    }
 }
 
 struct InProcess(&'static Run);

@@ -4,23 +4,25 @@
 //! that the test left nothing behind.
 
 use std::io::{self, PipeReader, PipeWriter, Read};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::net::UnixStream;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
 use steadfast_fixtures::picture;
 use steadfast_sys::fork::{self, Alone, Mailbox, Pinned, Signals};
+use steadfast_sys::signal::SIGSEGV;
 use steadfast_sys::{inherit, poll, reaper};
 
 use super::leaks::Settling;
 use super::wire::{self, Reply};
 use super::{GRACE, KILL_BOUND, cannot_start, coverage};
-use crate::body;
 use crate::capture::Capture;
 use crate::outcome::{Outcome, Verdict, spelt};
-use crate::registry::Test;
+use crate::registry::{Body, Test};
 use crate::run::Run;
+use crate::{body, libtest, report};
 
 /// What a pipe holds unless it is enlarged.
 const PIPE_SIZE: usize = 64 << 10;
@@ -74,6 +76,9 @@ impl Keeper {
     }
 
     fn start(&mut self, alone: &mut Alone, test: &'static Test) -> io::Result<Watch<'_>> {
+        if matches!(test.body, Body::Libtest) {
+            return self.start_libtest(alone, test);
+        }
         let start = Instant::now();
         let pipe = (!self.run.arguments.no_capture).then(io::pipe).transpose()?;
         let (reader, writer) = pipe.as_ref().map(|ends| (ends.0.as_fd(), ends.1.as_fd())).unzip();
@@ -93,7 +98,32 @@ impl Keeper {
                 coverage::take_turn();
             }
         })?;
-        Ok(Watch { keeper: self, pid, start, pipe, output: Capture::default(), status: None })
+        Ok(Watch::new(self, pid, start, pipe))
+    }
+
+    /// The fork becomes this binary again, with libtest in charge.
+    fn start_libtest(&mut self, alone: &mut Alone, test: &'static Test) -> io::Result<Watch<'_>> {
+        let start = Instant::now();
+        let child = libtest::Child::new(self.run, test);
+        #[cfg(feature = "server")]
+        let host = crate::shared::way_to_the_host();
+        #[cfg(not(feature = "server"))]
+        let host = None::<&UnixStream>;
+        let (mut command, (reader, writer)) =
+            (child.command(host.map(AsRawFd::as_raw_fd))?, io::pipe()?);
+        command.stdout(writer.try_clone()?);
+        if !self.run.arguments.no_capture {
+            command.stderr(writer.try_clone()?);
+        }
+        let pinned = self.pinned;
+        let pid = alone.start(None, [None; 3], move || {
+            pinned.inspect(Pinned::release);
+            let error =
+                host.map_or(Ok(()), fork::bequeath).map_or_else(|it| it, |()| command.exec());
+            report::aside(&format!("error: cannot start the test binary again: {error}"));
+            fork::vanish(1)
+        })?;
+        Ok(Watch { libtest: Some(child), ..Watch::new(self, pid, start, Some((reader, writer))) })
     }
 }
 
@@ -106,6 +136,8 @@ struct Watch<'a> {
     pipe: Option<(PipeReader, PipeWriter)>,
     output: Capture,
     status: Option<ExitStatus>,
+    /// Set if it is libtest that runs the test.
+    libtest: Option<libtest::Child>,
 }
 
 /// What a keeper knows after waking up.
@@ -117,7 +149,16 @@ enum Tree {
     Unwanted,
 }
 
-impl Watch<'_> {
+impl<'a> Watch<'a> {
+    fn new(
+        keeper: &'a mut Keeper,
+        pid: u32,
+        start: Instant,
+        pipe: Option<(PipeReader, PipeWriter)>,
+    ) -> Self {
+        Self { keeper, pid, start, pipe, output: Capture::default(), status: None, libtest: None }
+    }
+
     fn outcome(mut self, test: &Test) -> Outcome {
         let run = self.keeper.run;
         let ended = self.until_exit(run.timeout(test));
@@ -128,9 +169,16 @@ impl Watch<'_> {
         self.drain();
 
         let left = self.keeper.mailbox.take();
-        let mut verdict = match ended {
-            Ok(_) => Verdict::of_process(&left, self.status.unwrap_or_default()),
-            Err(why) => Verdict::Failed(why),
+        let ended = ended.map(|_| self.status.unwrap_or_default());
+        let mut verdict = match (self.libtest.take(), ended) {
+            (Some(child), ended) => child.judge(ended, &mut self.output),
+            // Rust's own message for this comes from a handler that `main` installs.
+            (None, Ok(status)) if run.target.has_libtest && status.signal() == Some(SIGSEGV) => {
+                Verdict::of_process(&left, status)
+                    .and_failed("a stack overflow ends this way too".into())
+            }
+            (None, Ok(status)) => Verdict::of_process(&left, status),
+            (None, Err(why)) => Verdict::Failed(why),
         };
         let mut warning = String::new();
         match leaks {
@@ -237,7 +285,11 @@ impl Watch<'_> {
         if let Some((reader, _)) = &mut self.pipe
             && let Ok(length) = reader.read(&mut self.keeper.buffer)
         {
-            self.output.push(&self.keeper.buffer[..length]);
+            let bytes = &self.keeper.buffer[..length];
+            match &mut self.libtest {
+                Some(child) => child.take(bytes, &mut self.output),
+                None => self.output.push(bytes),
+            }
         }
     }
 }

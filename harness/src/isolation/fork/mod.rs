@@ -21,7 +21,7 @@ use std::net::Shutdown;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Mutex, MutexGuard, Once, OnceLock, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use steadfast_sys::fork::{self, Alone, Signals};
 use steadfast_sys::signal::{self, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
@@ -40,24 +40,15 @@ const GRACE: Duration = Duration::from_secs(1);
 const KILL_BOUND: Duration = Duration::from_secs(10);
 /// How long an interrupted run may take to print its summary. A full pipe could block it for ever.
 const LAST_WORDS: Duration = Duration::from_secs(2);
-/// A thread that has been joined may still be on its way out of the kernel.
-const THREAD_EXIT: Duration = Duration::from_millis(250);
 
 /// The right to fork, or why there is none.
 pub(super) fn alone() -> Result<Alone, &'static str> {
-    let start = Instant::now();
-    loop {
-        if let Some(alone) = Alone::check() {
-            return Ok(alone);
+    Alone::check().map_err(|error| match error.kind() {
+        io::ErrorKind::ResourceBusy => {
+            "since a thread was started before the tests, and a fork would lose it"
         }
-        if proc::stat(std::process::id()).is_err() {
-            return Err("since /proc cannot be read");
-        }
-        if start.elapsed() > THREAD_EXIT {
-            return Err("since a thread was started before the tests, and a fork would lose it");
-        }
-        std::thread::sleep(Duration::from_millis(1));
-    }
+        _ => "since /proc cannot be read",
+    })
 }
 
 type Keeper = BufReader<Link>;

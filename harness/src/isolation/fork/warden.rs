@@ -37,7 +37,7 @@ pub(super) fn serve(run: &'static Run, mut alone: Alone, runner: UnixStream) -> 
     signal::reset_inherited();
     signal::block_all();
     for (name, value) in crate::isolation::variables(run) {
-        alone.set_variable(name, &value);
+        alone.set_variable(&name, &value)?;
     }
     let (asking, answering) = cfg!(feature = "server").then(UnixStream::pair).transpose()?.unzip();
     let exits = Signals::catch([SIGCHLD])?;

@@ -1,3 +1,4 @@
-// `harness = false` and `main!` are missing on purpose.
+// `main!` is missing on purpose.
 #[steadfast::test]
+#[should_panic]
 fn forgotten() {}

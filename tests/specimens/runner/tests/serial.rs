@@ -127,6 +127,35 @@ fn on_a_file_above() {
     claim("file", true);
 }
 
+mod indirect {
+    use serial_test::serial as one_at_a_time;
+
+    #[one_at_a_time]
+    fn helper() {
+        super::claim("", true);
+    }
+
+    fn outer_helper() {
+        helper();
+    }
+
+    #[test]
+    fn by_a_helper() {
+        helper();
+    }
+
+    #[tokio::test]
+    async fn by_two_helpers() {
+        outer_helper();
+    }
+
+    #[test]
+    #[one_at_a_time]
+    fn by_another_name() {
+        super::claim("", true);
+    }
+}
+
 mod together {
     use super::*;
 

@@ -12,7 +12,17 @@ fn server() -> SharedServer {
 }
 
 #[rstest::rstest]
-fn uses(#[values(1, 2, 3, 4)] n: u32) {
+fn uses(#[values(1, 2, 3)] n: u32) {
+    ask(n);
+}
+
+/// Only libtest can call this one, so its process is no fork.
+#[tokio::test]
+async fn uses_it_from_tokio() {
+    ask(4);
+}
+
+fn ask(n: u32) {
     let server = server();
     assert_eq!(server.url("/x"), format!("http://127.0.0.1:{}/x", server.port()));
     assert!(server.log().contains("starting"));

@@ -26,5 +26,15 @@ fn trials() -> Vec<Trial> {
         Trial::new("option::times_out", || std::thread::sleep(Duration::MAX))
             .timeout(Duration::from_millis(100)),
     ];
-    files.map(parses).chain(with_options).collect()
+    let claims = (0..4).filter(|_| std::env::var_os("CLAIMS").is_some());
+    let claims = claims.map(|n| Trial::new(format!("claims::{n}"), claim));
+    files.map(parses).chain(with_options).chain(claims).collect()
+}
+
+#[serial_test::serial]
+fn claim() {
+    let file = std::fs::File::create("claim").unwrap();
+    file.try_lock().expect("two trials overlap");
+    // Only a wide window makes an overlap certain when nothing prevents it.
+    std::thread::sleep(Duration::from_millis(30));
 }

@@ -1,7 +1,7 @@
 //! Source text as a tree of tokens, with comments gone and strings opaque.
 //!
-//! The compiler's own lexer is not used, because it would turn its complaints about a file into
-//! errors of the build, even for a file that is `cfg`'d out or of an older edition.
+//! The compiler's own lexer is not used, because it would turn its complaints about the text into
+//! errors of the build.
 
 /// Deeper than any real source, and shallow enough for the compiler's stack.
 const DEEPEST: usize = 200;
@@ -10,25 +10,17 @@ const DEEPEST: usize = 200;
 pub(super) struct Token<'a> {
     /// All of its text, brackets and quotes included.
     pub(super) text: &'a str,
-    /// Its first and last line.
-    pub(super) lines: (u32, u32),
     /// What a pair of brackets holds.
     pub(super) inside: Vec<Token<'a>>,
 }
 
-impl<'a> Token<'a> {
+impl Token<'_> {
     pub(super) fn opens_with(&self, bracket: char) -> bool {
         self.text.starts_with(bracket)
     }
 
-    /// The text between a pair of brackets.
-    pub(super) fn inner_text(&self) -> &'a str {
-        self.text.get(1..self.text.len() - 1).unwrap_or_default()
-    }
-
-    /// The value of a string that has no escapes.
-    pub(super) fn string(&self) -> Option<&'a str> {
-        (self.opens_with('"') && !self.text.contains('\\')).then(|| self.inner_text())
+    pub(super) fn is_word(&self) -> bool {
+        self.text.starts_with(|first: char| first.is_alphabetic() || first == '_')
     }
 }
 
@@ -38,39 +30,33 @@ pub(super) fn anywhere(tokens: &[Token], test: &impl Fn(&[Token]) -> bool) -> bo
 }
 
 pub(super) fn lex(source: &str) -> Vec<Token<'_>> {
-    Lexer { source: source.trim_start_matches('\u{feff}'), at: 0, line: 1 }.until_closed(0)
+    Lexer { source, at: 0 }.until_closed(0)
 }
 
 struct Lexer<'a> {
     source: &'a str,
     at: usize,
-    line: u32,
 }
 
 impl<'a> Lexer<'a> {
     fn until_closed(&mut self, depth: usize) -> Vec<Token<'a>> {
         let mut tokens = Vec::new();
         while let Some(first) = self.source[self.at..].chars().next() {
-            let (start, line, rest) = (self.at, self.line, &self.source[self.at..]);
+            let (start, rest) = (self.at, &self.source[self.at..]);
             if let Some(length) = blank(rest) {
-                self.advance(length);
+                self.at += length;
                 continue;
             }
-            self.advance(length(rest, first));
+            self.at += length(rest, first);
             let inside = match first {
                 '(' | '[' | '{' if depth < DEEPEST => self.until_closed(depth + 1),
                 ')' | ']' | '}' if depth > 0 => break,
                 _ => Vec::new(),
             };
             let text = &self.source[start..self.at];
-            tokens.push(Token { text, lines: (line, self.line), inside });
+            tokens.push(Token { text, inside });
         }
         tokens
-    }
-
-    fn advance(&mut self, length: usize) {
-        self.line += self.source[self.at..][..length].matches('\n').count() as u32;
-        self.at += length;
     }
 }
 
@@ -168,7 +154,7 @@ mod tests {
 
         #[test]
         fn any_text_is_taken(source in r##"[rbc#"'\\/*{}()\[\] \néx]{0,40}"##) {
-            let is_part = |rest: &[Token]| source.contains(rest[0].inner_text());
+            let is_part = |rest: &[Token]| source.contains(rest[0].text);
             prop_assert!(!anywhere(&lex(&source), &|rest| !is_part(rest)));
         }
 
@@ -179,8 +165,7 @@ mod tests {
             let source = pieces.join(" ") + " seen";
             let tokens = lex(&source);
             prop_assert!(!anywhere(&tokens, &|rest| rest[0].text == "hidden"));
-            let last = tokens.last().unwrap();
-            prop_assert_eq!((last.text, last.lines.0), ("seen", source.lines().count() as u32));
+            prop_assert_eq!(tokens.last().unwrap().text, "seen");
         }
     }
 }

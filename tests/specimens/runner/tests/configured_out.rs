@@ -1,7 +1,7 @@
-// `harness = false` is missing on purpose.
+#![cfg(windows)]
 #[macro_use]
 extern crate steadfast;
 steadfast::main!();
 
 #[test]
-fn forgotten() {}
+fn elsewhere() {}

@@ -1,0 +1,5 @@
+#[macro_use]
+extern crate steadfast;
+steadfast::main!();
+
+include!("vanishing/all.rs");

@@ -1,0 +1,6 @@
+#![deny(warnings)]
+#[macro_use]
+extern crate steadfast;
+steadfast::main!();
+
+include!("sources/ecosystem.rs");
