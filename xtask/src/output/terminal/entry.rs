@@ -3,7 +3,6 @@
 use super::{BOLD, inert, label_of, line, name};
 use crate::model::{Case, Cause, Failure, Kind, Standing, count};
 use crate::output::{text, words};
-use std::collections::HashSet;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Detail {
@@ -93,14 +92,14 @@ pub(super) fn failure(failure: &Failure, with_output: bool, detail: Detail) -> V
     let rest = failure.message.lines().skip(1).take(detail.choose(2, 7));
     lines.extend(rest.map(|text| line(6, "", &quote(text))));
     if with_output {
-        let said: HashSet<_> = failure.message.lines().map(str::trim).collect();
+        let is_said = |text: &str| failure.message.lines().any(|it| it.trim_end().ends_with(text));
         let output = text::lines(&failure.output);
         // After this, libtest only lists the names of the failed tests.
         let output = output.rsplit_once("\nfailures:\n    ").map_or(&*output, |(own, _)| own);
         let is_news = |text: &&str| {
             let is_result = text.starts_with("test ") && text.contains(" ...");
             let is_frame = is_result || BOILERPLATE.iter().any(|start| text.starts_with(start));
-            !is_frame && !text.trim().is_empty() && !said.contains(text.trim())
+            !is_frame && !text.trim().is_empty() && !is_said(text.trim())
         };
         // A backtrace would push out what the test itself printed.
         let own = output.lines().take_while(|text| *text != "stack backtrace:");
