@@ -1,4 +1,4 @@
-//! A report as the first release wrote it. Users keep theirs, so this file is never made anew:
+//! Reports as the first release wrote them. Users keep theirs, so these files are never made anew:
 //! when a change breaks these tests, the change is wrong.
 
 use crate::project::{KINDS, checkout, tests};
@@ -7,6 +7,7 @@ use serde_json::Value;
 use steadfast::{Repo, Sandbox};
 
 const STORED: &str = include_str!("format-1.json");
+const OF_A_COMMAND: &str = include_str!("format-1-command.json");
 
 fn stored() -> Value {
     serde_json::from_str(STORED).unwrap()
@@ -42,6 +43,19 @@ fn it_merges_with_nothing_lost_into_every_form() {
     assert_eq!(lost(&stored(), &read(&sandbox, "merged.json"), ""), [""; 0]);
     assert_has(&sandbox.read("page.html"), "sleeps_instead_of_joining");
     assert_has(&sandbox.read("junit.xml"), r#"failures="6""#);
+}
+
+#[test]
+fn the_report_of_a_command_merges_and_replays() {
+    let (sandbox, stored) = (Sandbox::new(), serde_json::from_str::<Value>(OF_A_COMMAND).unwrap());
+    expect(1, &mut merge(&sandbox, std::slice::from_ref(&stored)));
+    assert_eq!(lost(&stored, &read(&sandbox, "merged.json"), ""), [""; 0]);
+    // A condition, and a pause.
+    for id in ["245169be26", "8eb3711820"] {
+        let mut replay = sandbox.command(env!("CARGO_BIN_EXE_xtask"));
+        replay.args(["replay", "part1.json", "--runs", "3", "--finding", id]);
+        assert_has(&expect(1, &mut replay), "failed again");
+    }
 }
 
 #[steadfast::test(timeout = "3m")]

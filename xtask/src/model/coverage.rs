@@ -15,7 +15,7 @@ pub(crate) enum Shortfall {
     Stopped,
 }
 
-/// Numbers of tests.
+/// Numbers of tests. Like an ignored test, one that skips itself is in none of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Coverage {
     pub required: usize,
@@ -36,19 +36,18 @@ impl Report {
     }
 
     /// Whether more time would change nothing for the test.
-    pub(crate) fn is_done(&self, test: &Test) -> bool {
+    fn is_done(&self, test: &Test) -> bool {
         let is_past = |&stage: &Stage| test.tried.contains(&stage) || self.excuses(test, stage);
         match test.verdict {
             Verdict::Broken | Verdict::Steady => true,
             Verdict::Flaky => self.plan.iter().all(is_past),
-            // Like an ignored test, one that skips itself is listed as not tried.
-            Verdict::Incomplete => self.excuses(test, Stage::Baseline),
+            Verdict::Incomplete => false,
         }
     }
 
     pub(crate) fn coverage(&self) -> Coverage {
         let mut coverage = Coverage::default();
-        for test in &self.tests {
+        for test in self.tests.iter().filter(|test| !self.excuses(test, Stage::Baseline)) {
             let (all, done) = if test.optional {
                 (&mut coverage.optional, &mut coverage.optional_done)
             } else {

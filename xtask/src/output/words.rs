@@ -136,6 +136,7 @@ fn some_of(mut names: Vec<String>) -> String {
 pub(super) fn coverage(report: &Report, status: u8) -> Vec<String> {
     let Coverage { required, required_done, optional, optional_done } = report.coverage();
     let covered = match (required, optional) {
+        (0, 0) if !report.tests.is_empty() => "every test skips itself".to_owned(),
         (0, 0) => "no test was hunted: the change affects none, or this shard has none".to_owned(),
         (_, 0) => format!("{required_done} of {} went through the plan", count(required, "test")),
         _ => format!(

@@ -5,7 +5,7 @@ const STAGES = [
   ["baseline", "alone", "alone, as things are"],
   ["reruns", "reruns", "plain reruns"],
   ["timing", "pauses", "pauses at system calls"],
-  ["company", "company", "other tests, and a copy of itself"],
+  ["company", "company", "the other tests of its binary"],
   ["leaks", "leaks", "a look for processes left behind"],
   ["pairs", "pairs", "two conditions together"],
 ];
@@ -71,6 +71,7 @@ function belongsTo(finding, { stage, condition }) {
 /** @param {Test} test @param {Column} column @returns {string | undefined} */
 function whyUntried(test, { stage, condition }) {
   if (condition?.not_tried) return condition.not_tried;
+  if (stage === "pairs" && test.thorough?.includes(stage)) return undefined;
   if (!extras.stages.includes(stage)) return "it was not in this hunt's plan";
   if (condition && test.ruled_out?.some((it) => it === condition.name || it === condition.family)) {
     return "ruled out, since a recorded run shows that it cannot matter";

@@ -60,7 +60,7 @@ function masthead(title) {
 }
 
 function notices() {
-  const coverage = extras.coverage.map((line) => `${line.replace(/^./, (it) => it.toUpperCase())}.`);
+  const coverage = extras.coverage.map((it) => `${it.charAt(0).toUpperCase()}${it.slice(1)}.`);
   const lines = [coverage.join(" "), ...extras.stale];
   return lines.map((line) => line && h("p", "notice", prose(line)));
 }

@@ -52,6 +52,7 @@ interface Test {
   verdict: Verdict;
   runs: number;
   tried: Stage[];
+  thorough?: Stage[];
   not_tried?: NotTried[];
   ruled_out?: string[];
   failures?: (Failure & { count: number })[];
