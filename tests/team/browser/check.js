@@ -133,7 +133,7 @@ async function crowded(page) {
   await page.locator("input").fill("t9698");
   assert.deepEqual(await page.locator(".grid .test").allTextContents(), ["it module::t9698"]);
   await page.getByRole("button", { name: "Show more of the other 251" }).press("Enter");
-  assert.match((await focused(page)) ?? "", /z050/);
+  assert.match((await focused(page)) ?? "", /z049/);
 
   await page.goto(`${address}#05`);
   const card = page.locator(".cause", { has: page.locator(".timeline") });
