@@ -6,7 +6,6 @@ use steadfast_tests::hunter;
 
 fn hunt(words: &str) -> Hunted {
     let hunter = hunter!();
-    hunter.sandbox.set_env("MARK", hunter.sandbox.path());
     hunter.hunt(hunter.on_specimen("hunt", &format!("--test causes {words}")))
 }
 
@@ -42,8 +41,7 @@ fn a_condition_that_only_slows_a_test_down_is_no_cause() {
 fn a_plain_run_that_is_slow_and_not_blocked_is_no_hang() {
     let hunter = hunter!();
     // The second run computes for 2 s, and the scale puts the limit near 1 s.
-    let script =
-        "echo >> runs; [ $(wc -l < runs) = 2 ] || exit 0; timeout 2 sh -c 'while :; do :; done'; :";
+    let script = "cd $OUTSIDE; echo >> runs; [ $(wc -l < runs) = 2 ] || exit 0; timeout 2 sh -c 'while :; do :; done'; :";
     let mut command = hunter.on_command("-j1 --only reruns --timeout 10m", &["sh", "-c", script]);
     let hunted = hunter.hunt(command.env("STEADFAST_TIMEOUT_SCALE", "0.2"));
     assert_eq!(hunted.tests()[0]["verdict"], "steady", "{}", hunted.printed);
@@ -103,7 +101,7 @@ fn in_a_big_suite_the_one_test_that_a_condition_fails_is_named() {
 #[test]
 fn each_distinct_failure_keeps_its_output() {
     let hunter = hunter!();
-    let script = "if rm turn; then echo heads; else : > turn; echo tails; fi 2> /dev/null; exit 1";
+    let script = "cd $OUTSIDE; if rm turn; then echo heads; else : > turn; echo tails; fi 2> /dev/null; exit 1";
     let hunted = hunter.hunt(hunter.on_command("-j1 --only network", &["sh", "-c", script]));
     let failures = hunted.tests()[0]["failures"].as_array().unwrap();
     let outputs: Vec<_> = failures.iter().map(|failure| &failure["output"]).collect();

@@ -34,7 +34,7 @@ fn a_polluter_is_found_though_the_first_eleven_shuffles_all_put_it_after_its_vic
 #[test]
 fn an_overlap_that_cargo_test_never_has_is_a_note_at_most() {
     let hunter = hunter!();
-    hunter.sandbox.set_env("DATABASE", hunter.sandbox.path().join("database"));
+    hunter.sandbox.set_env("DATABASE", hunter.outside().join("database"));
     let hunted =
         hunter.hunt(hunter.on_specimen("hunt", "--test overlap -j4 --only company,signals"));
     for test in ["serial_one", "serial_two", "uses_a_fixed_name"] {

@@ -94,11 +94,11 @@ fn the_manual_has_every_condition() {
 fn one_seed_gives_one_plan() {
     let mixes = |seed: u32| {
         let hunter = hunter!();
-        let log = r#"echo "$TZ $TERM $COLUMNS $NO_COLOR $LANG" >> log"#;
+        let log = r#"echo "$TZ $TERM $COLUMNS $NO_COLOR $LANG" >> "$OUTSIDE/log""#;
         hunter.hunt(
             hunter.on_command(&format!("-j1 --only locale --seed {seed}"), &["sh", "-c", log]),
         );
-        hunter.sandbox.read("log")
+        hunter.witnessed("log")
     };
     let first = mixes(1);
     assert_eq!(first, mixes(1));

@@ -55,22 +55,23 @@ fn no_word_of_a_spaced_tmpdir_is_anything_of_value() {
     let script = r#"
         case $TMPDIR in *' '*) ;; *) exit 0; esac
         for word in $TMPDIR; do
-            case $word in /*/sfhunt-*/*/*) ;; *) echo "outside: $word" >> ../words; esac
-            if [ -e "$word" ]; then echo "exists: $word"; else echo harmless; fi >> ../words
+            case $word in /*/sfhunt-*/*/*) ;; *) echo "outside: $word" >> "$OUTSIDE/words"; esac
+            if [ -e "$word" ]; then echo "exists: $word"; else echo harmless; fi >> "$OUTSIDE/words"
         done"#;
     hunt_in(&hunter, &checkout(&hunter), "paths", &["sh", "-c", script]);
-    let words = hunter.sandbox.read("words");
+    let words = hunter.witnessed("words");
     assert!(words.lines().all(|line| line == "harmless"), "{words}");
 }
 
 #[test]
 fn an_empty_home_keeps_the_toolchain() {
     let hunter = hunter!();
-    let script = r#"[ "$HOME" = "$0" ] || echo "$CARGO_HOME $RUSTUP_HOME $(ls -A ~)" > seen"#;
+    let script =
+        r#"[ "$HOME" = "$0" ] || echo "$CARGO_HOME $RUSTUP_HOME $(ls -A ~)" > "$OUTSIDE/seen""#;
     let home = hunter.sandbox.home().to_str().unwrap();
     let mut command = hunter.on_command("--only paths", &["sh", "-c", script, home]);
     hunter.hunt(command.env_remove("CARGO_HOME").env_remove("RUSTUP_HOME"));
-    assert_eq!(hunter.sandbox.read("seen"), format!("{home}/.cargo {home}/.rustup \n"));
+    assert_eq!(hunter.witnessed("seen"), format!("{home}/.cargo {home}/.rustup \n"));
 }
 
 /// The hunted command is this same test, which then plays a user's.

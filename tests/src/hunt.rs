@@ -78,7 +78,21 @@ pub struct Hunted {
 impl Hunter {
     /// See [`hunter!`](crate::hunter).
     pub fn new(program: &'static str, builds: &'static str) -> Hunter {
-        Hunter { sandbox: cargo_sandbox(), program, builds: Path::new(builds) }
+        let hunter = Hunter { sandbox: cargo_sandbox(), program, builds: Path::new(builds) };
+        std::fs::create_dir(hunter.outside()).unwrap();
+        hunter.sandbox.set_env("OUTSIDE", hunter.outside());
+        hunter
+    }
+
+    /// A folder that no hunt protects, so what a hunted test writes there stays. It is `$OUTSIDE`.
+    pub fn outside(&self) -> PathBuf {
+        self.sandbox.path().with_file_name("outside")
+    }
+
+    /// What hunted tests have written to `$OUTSIDE/name`.
+    #[track_caller]
+    pub fn witnessed(&self, name: &str) -> String {
+        std::fs::read_to_string(self.outside().join(name)).unwrap()
     }
 
     /// The program with these words, split at spaces.

@@ -101,8 +101,9 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         menu.rule_out(|effect| dies(effect).then(|| "cargo itself cannot run so".to_owned()));
     }
     catch_interrupts()?;
-    let mut lab = Lab::new(&suite.root, scratch, menu)?;
-    lab.end_at(options.budget.and_then(|budget| start.checked_add(budget)));
+    let deadline = options.budget.and_then(|budget| start.checked_add(budget));
+    let mut lab = Lab::new(&suite, scratch, menu, deadline)?;
+    lab.end_at(deadline);
     lab.asking(|ask| args.filter.list(&mut suite, ask))?;
     args.check_some_test(&suite)?;
     suite.whole &= args.scope.since.is_none();

@@ -51,7 +51,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let scratch = Scratch::new()?;
     let mut suite = project.build(scratch.path())?;
     catch_interrupts()?;
-    let lab = Lab::new(&suite.root, scratch, Menu::new(&settings.conditions, &[], &[])?)?;
+    let lab = Lab::new(&suite, scratch, Menu::new(&settings.conditions, &[], &[])?, None)?;
     // A test that has been ignored since is still replayed, but the ignored are no company.
     let mut with_ignored = Suite { not_tried: Vec::new(), ..suite.clone() };
     lab.asking(|ask| Filter::default().list(&mut suite, ask))?;

@@ -100,6 +100,16 @@ impl Condition {
         self.effects.iter().any(|effect| matches!(effect, Effect::Contention | Effect::Wrapper(_)))
     }
 
+    /// Whether it must be left out where a run has no protection: it can turn a sloppy test against
+    /// the user's files, or needs a likeness of HOME that nothing could be written through.
+    pub(crate) fn can_do_harm(&self) -> bool {
+        use Effect::{Decoy, GitConfig, GitHook, GitIgnore};
+        self.effects.iter().any(|effect| {
+            matches!(effect, Decoy(..) | GitConfig(..) | GitIgnore(_) | GitHook)
+                || matches!(effect, Effect::Tmpdir(Tmpdir::Spaced | Tmpdir::InRepository))
+        })
+    }
+
     /// The project's own condition. It lives as long as the hunt, so its text is leaked.
     pub(super) fn custom(custom: &CustomCondition) -> Condition {
         let keep = |text: &String| &*text.clone().leak();

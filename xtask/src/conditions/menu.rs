@@ -1,12 +1,11 @@
 //! Which conditions and families a hunt uses, and why it leaves the others out.
 
-use super::{BUILT_IN, Condition, Effect, Tmpdir};
+use super::{BUILT_IN, Condition, Effect};
 use crate::config::CustomCondition;
 use crate::model::{ConditionUse, Family, Provocation};
 use anyhow::{Result, bail};
 use clap::ValueEnum;
 use std::path::Path;
-use std::process::{Command, Stdio};
 
 #[derive(Debug)]
 pub(crate) struct Menu {
@@ -89,36 +88,6 @@ impl Menu {
 
 /// The reason for whatever the user chose not to try.
 pub(crate) const LEFT_OUT: &str = "left out on request";
-
-/// Why this machine cannot provide `effect`, for tests that run in `root`.
-pub(crate) fn obstacle(effect: &Effect, root: &Path, other_file_system: bool) -> Option<String> {
-    let run = |words: &[&str]| {
-        let mut command = Command::new(program_in(root, words[0]));
-        command.args(&words[1..]).current_dir(root).stdin(Stdio::null()).output()
-    };
-    match *effect {
-        Effect::NeedsZone(zone) => {
-            let zones = std::env::var_os("TZDIR").unwrap_or_else(|| "/usr/share/zoneinfo".into());
-            (!Path::new(&zones).join(zone).exists())
-                .then(|| format!("the time zone {zone} is not installed; install tzdata"))
-        }
-        Effect::NeedsLocale(locale) => {
-            let installed = run(&["locale", "-a"]).is_ok_and(|listed| {
-                String::from_utf8_lossy(&listed.stdout).lines().any(|line| line == locale)
-            });
-            (!installed).then(|| format!("the locale {locale} is not installed"))
-        }
-        Effect::Tmpdir(Tmpdir::OtherFileSystem) => (!other_file_system)
-            .then(|| "no second file system is writable and lets programs run".to_owned()),
-        // A wrapper that cannot run anything would be blamed for every test.
-        Effect::Wrapper(wrapper) => match run(&[wrapper, &["true"]].concat()) {
-            Ok(done) if done.status.success() => None,
-            Ok(done) => Some(format!("its wrapper cannot run `true` ({})", done.status)),
-            Err(error) => Some(format!("its wrapper `{}` cannot start: {error}", wrapper[0])),
-        },
-        _ => None,
-    }
-}
 
 /// A wrapper's path is relative to the project, wherever the test runs.
 pub(crate) fn program_in(root: &Path, program: &str) -> std::path::PathBuf {

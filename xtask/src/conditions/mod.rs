@@ -7,5 +7,5 @@ mod mix;
 
 pub(crate) use catalogue::BUILT_IN;
 pub(crate) use condition::{Condition, Effect, Stdin, Tmpdir};
-pub(crate) use menu::{LEFT_OUT, Menu, obstacle, program_in};
+pub(crate) use menu::{LEFT_OUT, Menu, program_in};
 pub(crate) use mix::mix;

@@ -2,14 +2,13 @@
 
 use super::slot::Slot;
 use super::stop::is_interrupted;
-use super::{Scratch, Shared, Stop, proxy};
-use crate::conditions::{Menu, obstacle};
-use crate::frameworks::Target;
-use crate::model::{Outcome, Trial};
-use anyhow::{Context, Result, anyhow};
-use std::collections::VecDeque;
-use std::io::{self, PipeWriter};
-use std::path::Path;
+use super::{Scratch, Shared, Stop};
+use crate::conditions::Menu;
+use crate::frameworks::{Suite, Target};
+use crate::model::{Outcome, Protection, Trial};
+use anyhow::{Result, anyhow};
+use std::collections::{HashMap, VecDeque};
+use std::io::PipeWriter;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
@@ -26,6 +25,8 @@ pub(crate) struct Lab {
     cancel: Option<PipeWriter>,
     workers: Vec<(Sender<Order>, JoinHandle<()>)>,
     idle: Vec<usize>,
+    /// The worker that each trial in progress is on.
+    busy: HashMap<Ticket, usize>,
     results: (Sender<Done>, Receiver<Done>),
     /// Trials that ended while another waited to run alone.
     ended: VecDeque<(Ticket, Trial, Outcome)>,
@@ -38,26 +39,19 @@ type Done = (usize, Ticket, Trial, Result<Outcome, Stop>);
 
 impl Lab {
     /// Also rules out of `menu` what this machine cannot provide.
-    pub(crate) fn new(root: &Path, scratch: Scratch, mut menu: Menu) -> Result<Lab> {
-        let elsewhere = Scratch::elsewhere(&[scratch.path(), root]);
-        menu.rule_out(|effect| obstacle(effect, root, elsewhere.is_some()));
-        let (cancelled, cancel) = io::pipe()?;
-        let shared = Shared {
-            root: root.to_owned(),
-            menu,
-            scratch,
-            elsewhere,
-            proxy: proxy::start().context("cannot listen on a loopback port")?,
-            cpus: steadfast_sys::inherit::cpus()?,
-            cancel: cancelled,
-            runs: 0.into(),
-            seeds: Default::default(),
-        };
+    pub(crate) fn new(
+        suite: &Suite,
+        scratch: Scratch,
+        menu: Menu,
+        deadline: Option<Instant>,
+    ) -> Result<Lab> {
+        let (shared, cancel) = Shared::new(suite, scratch, menu, deadline)?;
         Ok(Lab {
             shared: Arc::new(shared),
             cancel: Some(cancel),
             workers: Vec::new(),
             idle: Vec::new(),
+            busy: HashMap::new(),
             results: mpsc::channel(),
             ended: VecDeque::new(),
             tickets: 0,
@@ -67,6 +61,21 @@ impl Lab {
 
     pub(crate) fn menu(&self) -> &Menu {
         &self.shared.menu
+    }
+
+    /// Those that work here, strongest first. The last is [`Protection::None`].
+    pub(crate) fn protections(&self) -> &[Protection] {
+        self.shared.protections()
+    }
+
+    /// Why no protection works here, if none does.
+    pub(crate) fn why_unprotected(&self) -> Option<&str> {
+        self.shared.why_unprotected()
+    }
+
+    /// Whether the trial is in progress, and none of its threads wants a processor right now.
+    pub(crate) fn is_asleep(&self, ticket: Ticket) -> bool {
+        self.busy.get(&ticket).is_some_and(|&worker| self.shared.is_asleep(worker))
     }
 
     pub(crate) fn end_at(&mut self, deadline: Option<Instant>) {
@@ -95,6 +104,7 @@ impl Lab {
         self.check()?;
         let worker = self.idle.pop().unwrap_or_else(|| self.hire());
         self.tickets += 1;
+        self.busy.insert(self.tickets, worker);
         let sent = self.workers[worker].0.send((self.tickets, target.clone(), trial));
         sent.map_err(|_| anyhow!("a thread of the hunt has died"))?;
         Ok(self.tickets)
@@ -132,6 +142,7 @@ impl Lab {
             match self.results.1.recv_timeout(LOOK_EVERY) {
                 Ok((worker, ticket, trial, outcome)) => {
                     self.idle.push(worker);
+                    self.busy.remove(&ticket);
                     return Ok((ticket, trial, outcome?));
                 }
                 Err(RecvTimeoutError::Timeout) if !self.has_dead_worker() => self.check()?,

@@ -16,6 +16,13 @@ const LONGEST_BASE: usize = 20;
 /// Its flock is held for as long as the folder is in use.
 const LOCK: &str = "in-use";
 
+/// Starts the name of the folder of a run that has no protection. The name says so, because a hunt
+/// that is killed cannot tell the next one.
+pub(super) const UNPROTECTED: &str = "u";
+
+/// In a run's folder, the one that its `TMPDIR` is or lies in.
+pub(super) const TMPDIR: &str = "t";
+
 #[derive(Debug)]
 pub(crate) struct Scratch {
     path: PathBuf,
@@ -76,7 +83,7 @@ impl Scratch {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        remove(&self.path);
+        clear(&self.path);
     }
 }
 
@@ -89,9 +96,47 @@ fn remove_abandoned(base: &Path) {
             && let Ok(lock) = File::open(entry.path().join(LOCK))
             && lock.try_lock().is_ok()
         {
-            remove(&entry.path());
+            clear(&entry.path());
         }
     }
+}
+
+/// Removes a scratch folder, but for the temporary files of runs that had no protection and did not
+/// end well. One of them may be the backup of a file that the test had no time to restore.
+fn clear(scratch: &Path) {
+    for entry in fs::read_dir(scratch).into_iter().flatten().flatten() {
+        let path = entry.path();
+        if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            let _ = fs::remove_file(path);
+        } else if !entry.file_name().to_string_lossy().starts_with(UNPROTECTED)
+            || !holds_data(&path.join(TMPDIR))
+        {
+            remove(&path);
+        }
+    }
+    if fs::remove_dir(scratch).is_err_and(|error| error.kind() == io::ErrorKind::DirectoryNotEmpty)
+    {
+        eprintln!(
+            "kept {}: tests that failed or were ended, with nothing to protect your files from \
+             them, left temporary files there, which may be backups",
+            scratch.display()
+        );
+    }
+}
+
+/// Whether a run's temporary files hold anything. A repository at their top is the hunt's own.
+pub(super) fn holds_data(top: &Path) -> bool {
+    fn below(folder: &Path, ours: &Path) -> bool {
+        let entries = match fs::read_dir(folder) {
+            Ok(entries) => entries.flatten(),
+            Err(error) => return error.kind() != io::ErrorKind::NotFound,
+        };
+        entries.filter(|entry| entry.path() != ours).any(|entry| match entry.metadata() {
+            Ok(found) if found.is_dir() => below(&entry.path(), ours),
+            found => found.is_ok_and(|found| found.is_file() && found.len() > 0),
+        })
+    }
+    below(top, &top.join(".git"))
 }
 
 /// Removes a tree without following symlinks, even one that a test made read-only.

@@ -1,25 +1,23 @@
 //! Turning the effects of conditions into files and a job.
 
-use super::decoy::{Decoy, empty_repository};
-use super::{Shared, home, scratch};
+use super::decoy::Decoy;
+use super::scratch::{self, TMPDIR, UNPROTECTED};
+use super::{Shared, home, tmpdir};
 use crate::conditions::{Effect, Tmpdir, program_in};
 use crate::exec::keeper::{Job, Launch};
 use crate::frameworks::Target;
+use crate::model::Protection;
 use std::ffi::OsString;
-use std::fs::{self, Permissions};
-use std::io;
-use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
-
-/// Longer than a socket's path may be, and about what a build sandbox gives.
-const LONG_PATH: usize = 150;
+use std::{env, fs, io};
 
 /// So that a provoked failure writes no snapshot and no regression file into the checkout, and so
 /// that the user's settings for libtest's output do not reach a run that is parsed.
-const ALWAYS: [(&str, Option<&str>); 12] = [
+const ALWAYS: [(&str, Option<&str>); 13] = [
     ("INSTA_UPDATE", Some("no")),
     ("INSTA_FORCE_PASS", None),
     ("INSTA_FORCE_UPDATE", None),
+    ("INSTA_FORCE_UPDATE_SNAPSHOTS", None),
     ("PROPTEST_DISABLE_FAILURE_PERSISTENCE", Some("1")),
     ("SNAPSHOTS", None),
     ("TRYBUILD", None),
@@ -35,21 +33,26 @@ const ALWAYS: [(&str, Option<&str>); 12] = [
 pub(super) struct Setup {
     folder: PathBuf,
     elsewhere: Option<PathBuf>,
+    protection: Protection,
     pub decoy: Option<Decoy>,
+    /// The run passed, so it has put back whatever it moved to its TMPDIR.
+    pub ended_well: bool,
 }
 
 impl Setup {
-    pub(super) fn new(shared: &Shared, number: u64) -> io::Result<Setup> {
-        let folder = shared.scratch.path().join(format!("{number:x}"));
+    pub(super) fn new(shared: &Shared, protection: Protection) -> io::Result<Setup> {
+        let mark = if protection == Protection::None { UNPROTECTED } else { "" };
+        let folder = shared.scratch.path().join(format!("{mark}{}", shared.new_name()));
         fs::create_dir(&folder)?;
-        Ok(Setup { folder, elsewhere: None, decoy: None })
+        Ok(Setup { folder, elsewhere: None, protection, decoy: None, ended_well: false })
     }
 
     pub(super) fn folder(&self) -> &Path {
         &self.folder
     }
 
-    /// The job that runs `target` under `effects`. `slot` spreads pinned runs over the processors.
+    /// The job for `target` under `effects`, with no words yet but a wrapper's. `slot` spreads runs
+    /// over the processors.
     pub(super) fn job(
         &mut self,
         shared: &Shared,
@@ -63,15 +66,15 @@ impl Setup {
         launch.directory = target.directory.clone().into();
         launch.env = target.env.iter().cloned().map(|(name, value)| (name, Some(value))).collect();
         launch.env.extend(ALWAYS.map(|(name, value)| (name.into(), value.map(Into::into))));
-        launch.env.extend(home::make(&self.folder.join("home"), effects)?);
         if private_tmpdir {
-            let kind = effects.iter().find_map(|effect| match effect {
-                Effect::Tmpdir(kind) => Some(*kind),
-                _ => None,
-            });
-            launch.set("TMPDIR", self.tmpdir(shared, kind)?);
+            launch.set("TMPDIR", self.tmpdir(shared, effects)?);
+        } else if self.refuses_system_tmpdir(shared) {
+            launch.set("TMPDIR", tmpdir::make(&shared.scratch.path().join("shared"), &[])?);
         }
+        let of_home = if shared.folders.has_home() { self.protection } else { Protection::None };
+        home::give(&mut job, &self.folder, effects, of_home)?;
 
+        let launch = &mut job.launch;
         let cpus = |count| shared.cpus.iter().cycle().skip(slot * count).take(count).copied();
         for effect in effects {
             match *effect {
@@ -102,7 +105,6 @@ impl Setup {
                 Effect::GitConfig(..) | Effect::GitIgnore(_) | Effect::GitHook => {}
             }
         }
-        launch.words.extend(target.words());
         Ok(job)
     }
 
@@ -114,43 +116,29 @@ impl Setup {
         Ok(self.decoy.insert(decoy).path())
     }
 
-    fn tmpdir(&mut self, shared: &Shared, kind: Option<Tmpdir>) -> io::Result<PathBuf> {
-        let plain = self.folder.join("t");
-        let path = match kind {
-            None | Some(Tmpdir::Symlink) => plain,
-            Some(Tmpdir::TrailingSlash) => plain.join(""),
-            Some(Tmpdir::NonAscii) => self.folder.join("größe-日本"),
-            Some(Tmpdir::Long) => {
-                plain.join("l".repeat(LONG_PATH.saturating_sub(plain.as_os_str().len() + 1)))
-            }
-            // An unquoted `rm -rf $TMPDIR/x` splits it, so each word is a path in this run's
-            // folder at which there is nothing.
-            Some(Tmpdir::Spaced) => format!("{0}/a {0}/b", self.folder.display()).into(),
-            Some(Tmpdir::InRepository) => {
-                empty_repository(&plain)?;
-                plain.join("t")
-            }
-            Some(Tmpdir::OtherFileSystem) => {
-                let base = shared.elsewhere.as_ref().ok_or(io::ErrorKind::CrossesDevices)?;
-                let name = self.folder.file_name().unwrap_or_default();
-                self.elsewhere.insert(base.path().join(name)).join("t")
-            }
-        };
-        fs::create_dir_all(&path)?;
-        // As in /tmp, a test that drops its privileges can write there.
-        fs::set_permissions(&path, Permissions::from_mode(0o1777))?;
-        if kind != Some(Tmpdir::Symlink) {
-            return Ok(path);
+    fn tmpdir(&mut self, shared: &Shared, effects: &[Effect]) -> io::Result<PathBuf> {
+        if effects.contains(&Effect::Tmpdir(Tmpdir::OtherFileSystem)) {
+            let base = shared.elsewhere.as_ref().ok_or(io::ErrorKind::CrossesDevices)?;
+            self.elsewhere = Some(base.path().join(self.folder.file_name().unwrap_or_default()));
         }
-        let link = self.folder.join("s");
-        symlink(path, &link)?;
-        Ok(link)
+        tmpdir::make(&self.elsewhere.as_ref().unwrap_or(&self.folder).join(TMPDIR), effects)
+    }
+
+    /// Landlock cannot allow new files in a folder, such as /tmp, that has a protected one below it.
+    fn refuses_system_tmpdir(&self, shared: &Shared) -> bool {
+        matches!(self.protection, Protection::Landlock | Protection::LandlockWithBuilds)
+            && env::temp_dir().canonicalize().is_ok_and(|path| shared.folders.touches(&path))
     }
 }
 
 impl Drop for Setup {
     fn drop(&mut self) {
-        self.elsewhere.iter().chain([&self.folder]).for_each(|folder| scratch::remove(folder));
+        let is_in_doubt = self.protection == Protection::None && !self.ended_well;
+        for folder in self.elsewhere.iter().chain([&self.folder]) {
+            if !(is_in_doubt && scratch::holds_data(&folder.join(TMPDIR))) {
+                scratch::remove(folder);
+            }
+        }
     }
 }
 

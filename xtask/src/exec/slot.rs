@@ -1,17 +1,21 @@
 //! One place in which trials run, one after another.
 
+use super::protection::looks_refused;
 use super::setup::Setup;
+use super::shared::lock;
 use super::{Shared, Stop};
-use crate::conditions::Effect;
-use crate::exec::keeper::{Job, Keeper, Lost, Ran, Tracing};
+use crate::conditions::{Effect, Tmpdir};
+use crate::exec::keeper::{Job, Keeper, Launch, Lost, Ran, Tracing};
 use crate::frameworks::{CommandLine, End, Selection, Target, plain_failure};
-use crate::model::{Outcome, Provocation, Status, Trace, Trial};
+use crate::model::{Outcome, Protection, Provocation, Status, Trace, Trial};
 use crate::tracer::Plan;
 use anyhow::{Context, anyhow};
+use std::collections::HashMap;
+use std::ffi::OsString;
 use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
-use std::sync::atomic::Ordering;
+use std::sync::Once;
 use std::time::Duration;
 
 /// How much of each end of the output is read: room for a backtrace, and for each test's line.
@@ -24,26 +28,61 @@ const LISTING_LIMIT: Duration = Duration::from_secs(30);
 pub(super) struct Slot<'a> {
     shared: &'a Shared,
     index: usize,
-    /// Without a subreaper, and with one.
-    keepers: [Option<Keeper>; 2],
+    /// By their protection, and whether they are subreapers.
+    keepers: HashMap<(Protection, bool), Keeper>,
 }
 
 impl<'a> Slot<'a> {
     pub(super) fn new(shared: &'a Shared, index: usize) -> Slot<'a> {
-        Slot { shared, index, keepers: [None, None] }
+        Slot { shared, index, keepers: HashMap::new() }
     }
 
     pub(super) fn run(&mut self, target: &Target, trial: &Trial) -> Result<Outcome, Stop> {
-        let menu = &self.shared.menu;
-        let stack =
-            menu.among(&trial.provocations).flat_map(|one| one.effects).find_map(|effect| {
-                match effect {
-                    Effect::StackKib(most) => Some(most * 1024),
-                    _ => None,
-                }
-            });
-        let selection = Selection::of(trial, target);
-        target.run_in_parts(selection, stack, |part| self.run_part(target, trial, part))
+        let protection = trial.protection.unwrap_or(self.strongest());
+        let pins = &self.shared.pins;
+        let was_rebuilt = !pins.replaced(target).is_empty();
+        let mut outcome = self.attempt(target, trial, protection, was_rebuilt);
+        let replaced = pins.replaced(target);
+        if replaced.is_empty() || matches!(outcome, Err(Stop::Interrupted)) {
+            return outcome;
+        }
+        // A build replaced a program in mid-run, so the run may have used either.
+        if !was_rebuilt {
+            outcome = self.attempt(target, trial, protection, true);
+        }
+        let outcome = outcome?;
+        let in_doubt = protection != Protection::Overlay && has_failure(&outcome);
+        match replaced.iter().find(|program| in_doubt && pins.is_named_in(target, program)) {
+            Some(program) => {
+                static SAID: Once = Once::new();
+                SAID.call_once(|| {
+                    let program = program.display();
+                    eprintln!(
+                        "{program} was rebuilt in mid-hunt: failures that use it do not count"
+                    );
+                });
+                Ok(Outcome { took: outcome.took, cpu: outcome.cpu, ..Outcome::default() })
+            }
+            None => Ok(outcome),
+        }
+    }
+
+    fn attempt(
+        &mut self,
+        target: &Target,
+        trial: &Trial,
+        protection: Protection,
+        was_rebuilt: bool,
+    ) -> Result<Outcome, Stop> {
+        let conditions = self.shared.menu.among(&trial.provocations);
+        let effects: Vec<Effect> = conditions.flat_map(|one| one.effects).copied().collect();
+        let stack = effects.iter().find_map(|effect| match effect {
+            Effect::StackKib(most) => Some(most * 1024),
+            _ => None,
+        });
+        target.run_in_parts(Selection::of(trial, target), stack, |part| {
+            self.run_part(target, trial, part, &effects, protection, was_rebuilt)
+        })
     }
 
     fn run_part(
@@ -51,6 +90,9 @@ impl<'a> Slot<'a> {
         target: &Target,
         trial: &Trial,
         mut selection: Selection,
+        effects: &[Effect],
+        protection: Protection,
+        was_rebuilt: bool,
     ) -> Result<Outcome, Stop> {
         if selection.needs_seed {
             let Some(seed) = self.seed_for(target, &selection)? else {
@@ -58,15 +100,10 @@ impl<'a> Slot<'a> {
             };
             selection.shuffle = Some(seed);
         }
-        let effects: Vec<Effect> = self
-            .shared
-            .menu
-            .among(&trial.provocations)
-            .flat_map(|one| one.effects)
-            .copied()
-            .collect();
         let private_tmpdir = !trial.has(&Provocation::SharedTmpdir);
-        let (setup, mut job) = self.prepare(target, &effects, private_tmpdir)?;
+        let (mut setup, mut job) = self.prepare(target, effects, private_tmpdir, protection)?;
+        job.view.keeps_builds = trial.keeps_builds;
+        self.add_program(&mut job, target, protection, was_rebuilt)?;
         let line = target.command_line(&selection);
         select(&mut job, &selection, &line);
         let arguments = line.arguments;
@@ -81,7 +118,7 @@ impl<'a> Slot<'a> {
             job.tracing = Some(Tracing::new(setup.folder(), &plan).context(SCRATCH)?);
         }
 
-        let ran = self.execute(&job, !trial.has(&Provocation::NoSubreaper))?;
+        let ran = self.execute(&job, protection, !trial.has(&Provocation::NoSubreaper))?;
         let Some(ran) = ran else {
             let lost = End::KilledKeeper.outcome("");
             return Ok(Outcome { arguments, cut_short: true, ..lost });
@@ -91,7 +128,11 @@ impl<'a> Slot<'a> {
             return Ok(Outcome { trace, ..Outcome::default() });
         }
 
-        let hang = format!("it hung: no end after {:.1} s", trial.limit.as_secs_f64());
+        let hang = if ran.deadlocked {
+            "it hung: every thread is blocked, and none has a timer".to_owned()
+        } else {
+            format!("it hung: no end after {:.1} s", trial.limit.as_secs_f64())
+        };
         let copies = ran.copies.iter().map(|(status, output)| {
             let status = status.map(ExitStatus::from_raw);
             let status = if job.tracing.is_some() { traced_status.flatten() } else { status };
@@ -104,6 +145,13 @@ impl<'a> Slot<'a> {
         });
         let mut outcome = copies.max_by_key(Outcome::failed).unwrap_or_default();
         let output = ran.copies.first().map_or("", |(_, output)| output);
+        setup.ended_well = !has_failure(&outcome) && !outcome.cut_short && job.interrupt.is_none();
+        let crosses_anyway = effects.contains(&Effect::Tmpdir(Tmpdir::OtherFileSystem));
+        let refused = has_failure(&outcome)
+            && ran
+                .copies
+                .iter()
+                .any(|(_, output)| looks_refused(protection, output, crosses_anyway));
         if job.linger.is_some() {
             outcome.status = leak_status(&ran, outcome.passed() || job.interrupt.is_some());
         } else if outcome.passed()
@@ -112,12 +160,15 @@ impl<'a> Slot<'a> {
             let message = format!("it passed, but wrote into the other repository: {damage}");
             outcome.status = Status::Failed(plain_failure(&message, output));
         }
-        let Ran { took, cpu, leftovers, census, hang, .. } = ran;
+        let Ran { took, cpu, leftovers, census, hang, deadlocked, destroyed, .. } = ran;
         Ok(Outcome {
             arguments,
             took,
             cpu,
             hung: hang.is_some(),
+            deadlocked,
+            destroyed,
+            refused,
             leftovers,
             census,
             trace,
@@ -131,43 +182,67 @@ impl<'a> Slot<'a> {
         target: &Target,
         arguments: &[String],
     ) -> Result<Option<String>, Stop> {
-        let (_setup, mut job) = self.prepare(target, &[], true)?;
-        job.launch.words.extend(arguments.iter().map(Into::into));
-        job.keep = usize::MAX / 4;
-        self.output_of(job)
+        self.output_of(target, |job| {
+            job.launch.words.extend(arguments.iter().map(Into::into));
+            job.keep = usize::MAX / 4;
+        })
     }
 
-    fn output_of(&mut self, job: Job) -> Result<Option<String>, Stop> {
-        let ran = self.execute(&Job { limit: LISTING_LIMIT, ..job }, true)?;
-        let copy = ran.and_then(|mut ran| ran.copies.pop());
-        Ok(copy.filter(|(status, _)| *status == Some(0)).map(|(_, output)| output))
+    /// Runs a command in the project's root, and gives its wait status, unless it had to be ended,
+    /// and its output.
+    pub(super) fn run_words(
+        &mut self,
+        words: Vec<OsString>,
+        limit: Duration,
+    ) -> Result<(Option<i32>, String), Stop> {
+        let launch =
+            Launch { words, directory: self.shared.root.clone().into(), ..Launch::default() };
+        let job = Job { launch, limit, keep: KEEP, ..Job::default() };
+        let ran = self.execute(&job, self.strongest(), true)?;
+        Ok(ran.and_then(|mut ran| ran.copies.pop()).unwrap_or_default())
+    }
+
+    fn strongest(&self) -> Protection {
+        self.shared.protections()[0]
+    }
+
+    /// What `target` prints for a command line that runs no test, if it succeeds. A binary that
+    /// writes files even then gets as little protection as it needs.
+    fn output_of(
+        &mut self,
+        target: &Target,
+        add_arguments: impl Fn(&mut Job),
+    ) -> Result<Option<String>, Stop> {
+        for &protection in self.shared.protections() {
+            let (mut setup, mut job) = self.prepare(target, &[], true, protection)?;
+            job.view.keeps_builds = true;
+            let was_rebuilt = !self.shared.pins.replaced(target).is_empty();
+            self.add_program(&mut job, target, protection, was_rebuilt)?;
+            add_arguments(&mut job);
+            let ran = self.execute(&Job { limit: LISTING_LIMIT, ..job }, protection, true)?;
+            let (status, output) = ran.and_then(|mut ran| ran.copies.pop()).unwrap_or_default();
+            setup.ended_well = status == Some(0);
+            if setup.ended_well || !looks_refused(protection, &output, false) {
+                return Ok(setup.ended_well.then_some(output));
+            }
+        }
+        Ok(None)
     }
 
     /// A seed with which the subject runs last.
     fn seed_for(&mut self, target: &Target, selection: &Selection) -> Result<Option<u64>, Stop> {
         let key = format!("{:?} {} {:?}", target.program, selection.subject, selection.tests);
-        if let Some(&seed) = self.shared.seeds().get(&key) {
+        if let Some(&seed) = lock(&self.shared.seeds).get(&key) {
             return Ok(seed);
         }
         let mut stop = None;
         let found = target.seed_for_last(selection, &mut |line| {
-            let output = self.probe(target, selection, line);
+            let output = self.output_of(target, |job| select(job, selection, line));
             output.map_err(|reason| stop = Some(reason)).ok().flatten()
         });
         stop.map_or(Ok(()), Err)?;
-        self.shared.seeds().insert(key, found);
+        lock(&self.shared.seeds).insert(key, found);
         Ok(found)
-    }
-
-    fn probe(
-        &mut self,
-        target: &Target,
-        selection: &Selection,
-        line: &CommandLine,
-    ) -> Result<Option<String>, Stop> {
-        let (_setup, mut job) = self.prepare(target, &[], true)?;
-        select(&mut job, selection, line);
-        self.output_of(job)
     }
 
     fn prepare(
@@ -175,23 +250,57 @@ impl<'a> Slot<'a> {
         target: &Target,
         effects: &[Effect],
         private_tmpdir: bool,
+        protection: Protection,
     ) -> anyhow::Result<(Setup, Job)> {
-        let number = self.shared.runs.fetch_add(1, Ordering::Relaxed);
-        let mut setup = Setup::new(self.shared, number).context(SCRATCH)?;
+        let mut setup = Setup::new(self.shared, protection).context(SCRATCH)?;
         let job = setup.job(self.shared, self.index, target, effects, private_tmpdir);
         Ok((setup, Job { keep: KEEP, ..job.context(SCRATCH)? }))
     }
 
+    /// Makes `job` run `target` as it was when the hunt began.
+    fn add_program(
+        &self,
+        job: &mut Job,
+        target: &Target,
+        protection: Protection,
+        was_rebuilt: bool,
+    ) -> anyhow::Result<()> {
+        let Job { launch, view, .. } = job;
+        launch.words.extend(target.words());
+        if !was_rebuilt {
+            return Ok(());
+        }
+        (view.pinned, view.keeps_builds) = (self.shared.pins.copy(target)?, false);
+        if protection != Protection::Overlay {
+            let values = launch.env.iter_mut().filter_map(|(_, value)| value.as_mut());
+            for word in launch.words.iter_mut().chain(values) {
+                let is_own = target.programs().any(|program| program == *word);
+                if is_own && let Some(copy) = self.shared.pins.stand_in(word.as_ref()) {
+                    *word = copy.into();
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// `None` if the test killed its keeper.
-    fn execute(&mut self, job: &Job, subreaper: bool) -> Result<Option<Ran>, Stop> {
-        let place = &mut self.keepers[usize::from(subreaper)];
-        let keeper = match place.take() {
+    fn execute(
+        &mut self,
+        job: &Job,
+        protection: Protection,
+        subreaper: bool,
+    ) -> Result<Option<Ran>, Stop> {
+        let keeper = match self.keepers.remove(&(protection, subreaper)) {
             Some(keeper) => keeper,
-            None => Keeper::start(subreaper).context("cannot start a process to run tests in")?,
+            None => (self.shared.start_keeper(protection, subreaper))
+                .context("cannot start a process to run tests in")?,
         };
-        match keeper.run(job, self.shared.cancel.as_fd()) {
+        lock(&self.shared.running).insert(self.index, keeper.pid());
+        let ran = keeper.run(job, self.shared.cancel.as_fd());
+        lock(&self.shared.running).remove(&self.index);
+        match ran {
             Ok(ran) => {
-                *place = Some(keeper);
+                self.keepers.insert((protection, subreaper), keeper);
                 Ok(Some(ran))
             }
             Err(Lost::Killed) => Ok(None),
@@ -210,6 +319,10 @@ fn select(job: &mut Job, selection: &Selection, line: &CommandLine) {
     job.launch.words.extend(line.arguments.iter().map(Into::into));
     line.env.iter().for_each(|(name, value)| job.launch.set(name, value));
     job.keep += selection.tests.iter().map(|test| KEEP_PER_TEST + test.len()).sum::<usize>();
+}
+
+fn has_failure(outcome: &Outcome) -> bool {
+    outcome.failed() || outcome.others.iter().any(|(_, status)| status.failure().is_some())
 }
 
 fn plan(trial: &Trial) -> Option<Plan> {

@@ -1,7 +1,7 @@
 //! The reasons for which a hunt ends before its plan does.
 
 use nix::sys::signal::{SigSet, Signal};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::thread;
 use steadfast_sys::signal;
 
@@ -29,10 +29,15 @@ impl Stop {
     }
 }
 
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+static INTERRUPTS: AtomicU32 = AtomicU32::new(0);
 
 pub(super) fn is_interrupted() -> bool {
-    INTERRUPTED.load(Ordering::Relaxed)
+    INTERRUPTS.load(Ordering::Relaxed) > 0
+}
+
+/// Whether the user will not wait even for a run that has no protection.
+pub(super) fn is_interrupted_twice() -> bool {
+    INTERRUPTS.load(Ordering::Relaxed) > 1
 }
 
 /// From now on SIGINT, SIGTERM and SIGHUP stop the lab, so that a report can still be written.
@@ -45,8 +50,8 @@ pub(crate) fn catch_interrupts() -> anyhow::Result<()> {
     }
     SigSet::thread_block(&signals)?;
     thread::spawn(move || {
-        if signals.wait().is_ok() {
-            INTERRUPTED.store(true, Ordering::Relaxed);
+        while signals.wait().is_ok() {
+            INTERRUPTS.fetch_add(1, Ordering::Relaxed);
         }
     });
     Ok(())

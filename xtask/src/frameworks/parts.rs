@@ -51,6 +51,7 @@ impl Target {
             whole.cpu += outcome.cpu;
             whole.hung |= outcome.hung;
             whole.deadlocked |= outcome.deadlocked;
+            whole.refused |= outcome.refused;
             whole.cut_short |= outcome.cut_short;
         }
         Ok(whole)

@@ -50,6 +50,8 @@ pub(crate) struct Outcome {
     pub deadlocked: bool,
     /// The user's files that it would have deleted or overwritten, but for its protection.
     pub destroyed: Vec<String>,
+    /// It failed in a way that its protection may have caused, such as a refused write.
+    pub refused: bool,
     /// The process ended, or was ended, before it had reported on every test.
     pub cut_short: bool,
     pub leftovers: Vec<Leftover>,

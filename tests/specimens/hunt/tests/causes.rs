@@ -18,7 +18,7 @@ fn fails_by_chance() {
     assert!(RandomState::new().hash_one(0) % 4 != 0, "bad luck");
 }
 
-/// It knows a subreaper by its name, since the tests of the hunt run under one themselves.
+/// It knows a subreaper by its arguments, since the tests of the hunt run under one themselves.
 #[test]
 fn expects_no_subreaper() {
     let script = r#"exec 3<&0; (read _ <&3; exec sed -n "s/^PPid:\t//p" /proc/self/status) &"#;
@@ -30,8 +30,6 @@ fn expects_no_subreaper() {
     drop(gate);
     let adopter = std::io::read_to_string(parent.stdout.unwrap()).unwrap();
     let adopter = adopter.trim();
-    let environment = std::fs::read(format!("/proc/{adopter}/environ")).unwrap_or_default();
-    let mark = format!("MARK={}\0", std::env::var("MARK").unwrap());
-    let environment = String::from_utf8_lossy(&environment);
-    assert!(!(environment.contains(&mark) && environment.contains("STEADFAST_HUNT_ROLE")));
+    let words = std::fs::read_to_string(format!("/proc/{adopter}/cmdline")).unwrap_or_default();
+    assert!(!(words.contains("\0flake-hunt\0") && words.contains("\0expects_no_subreaper\0")));
 }

@@ -33,8 +33,8 @@ fn prints_invalid_utf8() {
 #[test]
 fn kills_its_parent() {
     let parent = std::os::unix::process::parent_id();
-    let environment = std::fs::read(format!("/proc/{parent}/environ")).unwrap();
-    assert!(String::from_utf8_lossy(&environment).contains("STEADFAST_HUNT_ROLE"));
+    let name = std::fs::read_to_string(format!("/proc/{parent}/comm")).unwrap();
+    assert_eq!(name, "steadfast-keep\n");
     planted::sh(&format!("(setsid sleep 600 > /dev/null 2>&1 &); kill -KILL {parent}"));
 }
 

@@ -1,6 +1,7 @@
 //! What the hunt and a keeper say to each other.
 
 use crate::conditions::Stdin;
+use crate::exec::protection::View;
 use crate::model::{Census, Interrupt, Leftover};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -43,6 +44,8 @@ pub(crate) struct Job {
     /// How many bytes to keep from each end of the output.
     pub keep: usize,
     pub tracing: Option<Tracing>,
+    /// For a keeper that has an overlay.
+    pub view: View,
 }
 
 /// The files through which the tracer gets its plan and gives its trace.
@@ -56,12 +59,25 @@ pub(crate) struct Ran {
     /// For each copy, its wait status unless it had to be ended, and its output.
     pub copies: Vec<(Option<i32>, String)>,
     pub took: Duration,
-    /// What the processes were doing, if the limit was reached.
+    /// What the processes were doing, if they had to be ended.
     pub hang: Option<String>,
+    /// It was ended before the limit, since nothing could ever have woken it.
+    pub deadlocked: bool,
+    /// The user's files that it deleted or overwrote in the overlay.
+    pub destroyed: Vec<String>,
     /// The processor time of all of them.
     pub cpu: Duration,
     pub leftovers: Vec<Leftover>,
     pub census: Census,
+}
+
+/// What a new keeper says when it has been told its protection.
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum Greeting {
+    /// This process has a new user namespace, and waits to hear whether its ids could be mapped.
+    MapIds(u32),
+    /// It is ready for jobs, or why not.
+    Confined(Result<(), String>),
 }
 
 /// A keeper's answer: the run, or why it could not start.

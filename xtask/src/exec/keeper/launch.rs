@@ -10,7 +10,7 @@ use std::io::{self, BufWriter, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus};
 use steadfast_sys::inherit::Inherited;
 
 /// The command that starts one copy of `job`.
@@ -24,14 +24,14 @@ pub(super) fn command(job: &Job) -> io::Result<Command> {
 }
 
 /// The test's end of its stdin, and the other end if that must stay open.
-pub(super) fn stdin(kind: Stdin) -> io::Result<(Stdio, Option<OwnedFd>)> {
+pub(super) fn stdin(kind: Stdin) -> io::Result<(OwnedFd, Option<OwnedFd>)> {
     Ok(match kind {
-        Stdin::Null => (Stdio::null(), None),
+        Stdin::Null => (File::open("/dev/null")?.into(), None),
         Stdin::EmptyPipe => (io::pipe()?.0.into(), None),
         Stdin::OpenPipe => io::pipe().map(|(read, write)| (read.into(), Some(write.into())))?,
         Stdin::Terminal => {
             let terminal = nix::pty::openpty(None, None)?;
-            (terminal.slave.into(), Some(terminal.master))
+            (terminal.slave, Some(terminal.master))
         }
     })
 }

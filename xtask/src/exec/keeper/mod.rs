@@ -7,8 +7,10 @@
 //! Each is this program again, in another role. A keeper is a subreaper in a session of its own, so
 //! it inherits whatever a test orphans, and outlives a killed hunt long enough to end it. Some
 //! tests kill their parent, or an orphan's; then the guard, a subreaper too, does the cleaning.
+//! A keeper has one protection for life, which all that it starts inherits.
 
 mod capture;
+mod deadlock;
 mod handle;
 mod job;
 mod launch;
@@ -16,6 +18,7 @@ mod load;
 mod roles;
 mod watch;
 
-pub(crate) use handle::{Keeper, Lost};
-pub(crate) use job::{Job, Launch, Ran, Tracing};
+pub(super) use handle::{Keeper, Lost};
+pub(super) use job::{Job, Launch, Ran, Tracing};
 pub(crate) use roles::play_role;
+pub(super) use watch::is_busy;

@@ -1,7 +1,8 @@
 //! The entry points of the guard, the keeper and the tracer.
 
-use super::job::{self, Answer, Job};
+use super::job::{self, Answer, Greeting, Job, Ran};
 use super::watch::{Exits, watch};
+use crate::exec::protection::{Confinement, Overlay};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use std::io;
 use std::os::fd::AsFd;
@@ -99,10 +100,25 @@ fn guard() -> io::Result<()> {
 fn keep(subreaper: bool) -> io::Result<()> {
     detach(subreaper)?;
     let hunt = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let Ok(confinement) = job::receive::<Confinement>(&hunt) else { return Ok(()) };
+    let confined = confinement.enter(|| {
+        job::send(&hunt, &Greeting::MapIds(std::process::id()))?;
+        job::receive::<Result<(), String>>(&hunt)?.map_err(anyhow::Error::msg)
+    });
+    let said = confined.as_ref().map(drop).map_err(|error| format!("{error:#}"));
+    let (Ok(()), Ok(mut overlay)) = (job::send(&hunt, &Greeting::Confined(said)), confined) else {
+        return Ok(());
+    };
     let exits = Exits::new()?;
     while let Ok(job) = job::receive::<Job>(&hunt) {
-        let Some(ran) = watch(&job, &exits, hunt.as_fd()).transpose() else { break };
-        let answer: Answer = ran.map_err(|error| error.to_string());
+        let mut run = || -> anyhow::Result<Option<Ran>> {
+            overlay.as_mut().map(|overlay| overlay.show(&job.view)).transpose()?;
+            let Some(ran) = watch(&job, &exits, hunt.as_fd(), subreaper)? else { return Ok(None) };
+            let destroyed = overlay.as_mut().map(Overlay::discard).transpose()?;
+            Ok(Some(Ran { destroyed: destroyed.unwrap_or_default(), ..ran }))
+        };
+        let Some(ran) = run().transpose() else { break };
+        let answer: Answer = ran.map_err(|error| format!("{error:#}"));
         if job::send(&hunt, &answer).is_err() {
             break;
         }

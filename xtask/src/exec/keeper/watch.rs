@@ -1,6 +1,7 @@
 //! One job in a keeper, from its start until nothing of it is left.
 
 use super::capture::Capture;
+use super::deadlock::{self, Deadlock, FileId};
 use super::job::{Job, Ran};
 use super::launch;
 use super::load::Load;
@@ -9,6 +10,7 @@ use crate::model::{Census, Interrupt, InterruptSignal, Leftover};
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::signal::{SigSet, Signal, killpg};
 use nix::sys::signalfd::{SfdFlags, SignalFd};
+use nix::sys::stat::fstat;
 use nix::sys::time::TimeValLike;
 use nix::unistd::Pid;
 use std::io;
@@ -47,9 +49,15 @@ impl Exits {
 }
 
 /// Runs `job`; `None` if the hunt hung up meanwhile.
-pub(super) fn watch(job: &Job, exits: &Exits, hunt: BorrowedFd) -> io::Result<Option<Ran>> {
+pub(super) fn watch(
+    job: &Job,
+    exits: &Exits,
+    hunt: BorrowedFd,
+    subreaper: bool,
+) -> io::Result<Option<Ran>> {
     let cpu_before = cpu_of_children();
-    let mut run = Run { job, exits, hunt, copies: Vec::new(), any_left: true };
+    let mut run =
+        Run { job, exits, hunt, subreaper, silent: Vec::new(), copies: Vec::new(), any_left: true };
     let ran = run.start_and_follow();
     reaper::end_descendants(GRACE, BOUND, |_, _| {});
     let copies = run.copies.into_iter().map(|copy| (copy.status, copy.output.finish())).collect();
@@ -61,6 +69,10 @@ struct Run<'a> {
     job: &'a Job,
     exits: &'a Exits,
     hunt: BorrowedFd<'a>,
+    /// Without one, an orphan of the job is out of sight.
+    subreaper: bool,
+    /// The copies' stdin, where it stays open and nothing is written to it.
+    silent: Vec<FileId>,
     copies: Vec<Copy>,
     any_left: bool,
 }
@@ -78,6 +90,9 @@ impl Run<'_> {
         for _ in 0..=usize::from(self.job.twin) {
             let (output, writer) = Capture::new(self.job.keep)?;
             let (stdin, _stdin) = launch::stdin(self.job.stdin)?;
+            if _stdin.is_some() {
+                self.silent.extend(fstat(&stdin).map(|file| (file.st_dev, file.st_ino)));
+            }
             let mut command = launch::command(self.job)?;
             let pid = command.stdin(stdin).stdout(writer.try_clone()?).stderr(writer).spawn()?.id();
             self.copies.push(Copy { pid, status: None, output, _stdin });
@@ -91,11 +106,16 @@ impl Run<'_> {
         let mut ran = Ran::default();
         let mut interrupt = self.job.interrupt;
         let mut last = Census::default();
-        while self.running().is_some() && Instant::now() < deadline {
+        let mut deadlock = Deadlock::new(start);
+        let mut next_look = start + deadlock::LOOK_EVERY;
+        while self.running().is_some() && Instant::now() < deadline && !ran.deadlocked {
             let counting = self.job.linger.is_some();
-            let next =
-                if counting { deadline.min(Instant::now() + CENSUS_EVERY) } else { deadline };
-            self.wait(next, |run| run.running().is_none())?;
+            let next = if counting { Instant::now() + CENSUS_EVERY } else { next_look };
+            self.wait(next.min(deadline), |run| run.running().is_none())?;
+            if self.running().is_some() && Instant::now() >= next_look {
+                ran.deadlocked = self.subreaper && deadlock.look(&self.own_tree(), &self.silent);
+                next_look = Instant::now() + deadlock::LOOK_EVERY;
+            }
             let Some(leader) = self.running().filter(|_| counting) else { continue };
             let now = census(leader);
             let held =
@@ -111,8 +131,9 @@ impl Run<'_> {
         while self.running().is_some()
             && Instant::now() < deadline + self.job.overtime
             && idle_looks < IDLE_LOOKS
+            && !ran.deadlocked
         {
-            idle_looks = if is_busy() { 0 } else { idle_looks + 1 };
+            idle_looks = if is_busy(std::process::id()) { 0 } else { idle_looks + 1 };
             self.wait(Instant::now() + OVERTIME_STEP, |run| run.running().is_none())?;
         }
         ran.took = start.elapsed();
@@ -133,6 +154,15 @@ impl Run<'_> {
             ran.leftovers = left.into_iter().take(MOST_LEFTOVERS).map(describe).collect();
         }
         Some(ran)
+    }
+
+    /// The processes of the test, without its tracer.
+    fn own_tree(&self) -> Vec<Stat> {
+        let is_tracer =
+            |pid| self.job.tracing.is_some() && self.copies.iter().any(|it| it.pid == pid);
+        let mut tree = proc::descendants(std::process::id());
+        tree.retain(|process| !process.is_dead() && !is_tracer(process.pid));
+        tree
     }
 
     /// The first copy that has not been reaped, whose pid is therefore still its own.
@@ -195,9 +225,10 @@ fn alive() -> Vec<Stat> {
     all
 }
 
-/// Whether any thread of the job wants a processor or waits for the disk.
-fn is_busy() -> bool {
-    let mut threads = alive().into_iter().flat_map(|process| proc::threads(process.pid));
+/// Whether any thread below the process `top` wants a processor or waits for the disk.
+pub(crate) fn is_busy(top: u32) -> bool {
+    let mut threads =
+        proc::descendants(top).into_iter().flat_map(|process| proc::threads(process.pid));
     threads.any(|thread| matches!(thread.state, 'R' | 'D'))
 }
 
