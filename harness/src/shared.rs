@@ -6,6 +6,7 @@
 
 use std::collections::BTreeMap;
 use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use steadfast_fixtures::{Launch, Server};
@@ -17,11 +18,12 @@ use crate::report;
 /// The way to the host, in the process of a test.
 static HOST: OnceLock<UnixStream> = OnceLock::new();
 
-/// The servers that this process owns, by their encoded launch. A failed start is remembered, so
+/// The servers that this process owns, by the identity of their launch. A failed start is remembered, so
 /// that a hundred tests do not each wait for it to fail again.
 static SERVERS: Mutex<BTreeMap<String, Slot>> = Mutex::new(BTreeMap::new());
 
-type Slot = Arc<OnceLock<Result<Server, String>>>;
+/// A server, and the directory that it runs in.
+type Slot = Arc<OnceLock<Result<(Server, PathBuf), String>>>;
 
 /// A server that is started on first use, serves every test that asks for the same [`Launch`], and
 /// is stopped when the run ends. It is no test's leak.
@@ -36,11 +38,16 @@ type Slot = Arc<OnceLock<Result<Server, String>>>;
 /// }
 /// ```
 ///
+/// A launch from a sandbox runs in a copy of that sandbox, which lasts as long as the server. Tests
+/// share it if their sandboxes hold the same files.
+///
 /// It is never restarted. If it fails to start or dies, every test that asks for it from then on
 /// fails with its report. Under nextest each test is a run, and so has a server of its own.
 #[derive(Clone, Debug)]
 pub struct SharedServer {
+    /// The launch's identity.
     launch: String,
+    directory: PathBuf,
     pid: u32,
     port: u16,
 }
@@ -53,10 +60,14 @@ impl SharedServer {
     /// If it cannot be started, or has died.
     #[track_caller]
     pub fn of(launch: &Launch) -> Self {
-        let launch = launch.encode();
+        let (encoded, launch) = match launch.identity() {
+            Ok(identity) => (launch.encode(), identity),
+            Err(error) => panic!("the shared server did not start: {error}"),
+        };
+        let directory = ask(&launch, "start", &encoded).into();
         let pid = ask(&launch, "pid", "").parse().unwrap_or_default();
         let port = ask(&launch, "port", "").parse().unwrap_or_default();
-        Self { launch, pid, port }
+        Self { launch, directory, pid, port }
     }
 
     /// The address of `path` on the server.
@@ -77,6 +88,11 @@ impl SharedServer {
     /// The port that it listens on.
     pub fn port(&self) -> u16 {
         self.port
+    }
+
+    /// The directory that it runs in. For a launch from a sandbox, that is in the copy.
+    pub fn directory(&self) -> &Path {
+        &self.directory
     }
 
     /// What it has printed so far, for all of its tests.
@@ -115,14 +131,16 @@ fn text(bytes: Vec<u8>) -> String {
 
 fn answer(launch: &str, question: &str, argument: &str) -> Result<String, String> {
     let slot = servers().entry(launch.to_owned()).or_default().clone();
+    // The first question is always `start`, with the encoded launch.
     let start = || {
-        let started = Launch::decode(launch).and_then(|launch| launch.try_start());
+        let started = Launch::decode(argument).and_then(|it| Ok((it.try_start()?, it.directory())));
         started.map_err(|error| format!("the shared server did not start: {error}"))
     };
-    let server = slot.get_or_init(start).as_ref()?;
+    let (server, directory) = slot.get_or_init(start).as_ref()?;
     match question {
         "log" => Ok(server.log()),
         _ if !server.is_running() => Err(format!("the shared server has died: {}", server.stop())),
+        "start" => Ok(directory.to_string_lossy().into()),
         "pid" => Ok(server.pid().to_string()),
         "port" => Ok(server.port().to_string()),
         _ => Ok(server.url(argument)),
@@ -162,7 +180,7 @@ pub(crate) fn host(questions: Option<UnixStream>) {
 pub(crate) fn stop_all() {
     let slots = std::mem::take(&mut *servers());
     std::thread::scope(|scope| {
-        for server in slots.values().filter_map(|slot| slot.get()?.as_ref().ok()) {
+        for (server, _) in slots.values().filter_map(|slot| slot.get()?.as_ref().ok()) {
             scope.spawn(move || {
                 let has_died = !server.is_running();
                 let report = server.stop();

@@ -40,6 +40,17 @@ fn it_starts_once_is_no_leak_and_is_stopped_at_the_end(#[case] mode: &str, #[cas
 }
 
 #[test]
+fn one_from_a_sandbox_is_shared_and_keeps_its_files_until_the_run_ends() {
+    let specimen = Specimen::new("shared");
+    let ran = specimen.run("--ignored --test-threads 2 from_a_sandbox");
+    ran.assert_passed(3);
+    ran.assert_left_nothing();
+    let served = [1, 2, 3].map(|n| specimen.sandbox.read(format!("served-{n}")));
+    assert!(served.iter().all(|directory| *directory == served[0]), "{served:?}");
+    assert!(!std::path::Path::new(&served[0]).exists());
+}
+
+#[test]
 fn it_is_not_started_unless_a_test_asks() {
     let specimen = with_server(SERVE);
     specimen.run("needs_none").assert_passed(1);

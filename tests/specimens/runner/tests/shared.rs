@@ -47,3 +47,15 @@ fn hangs_with_it() {
     std::fs::write(std::env::var("READY").unwrap(), format!("{}\n", server().pid())).unwrap();
     std::thread::sleep(std::time::Duration::MAX);
 }
+
+#[rstest::rstest]
+#[ignore]
+fn from_a_sandbox(#[values(1, 2, 3)] n: u32) {
+    let sandbox = steadfast::Sandbox::new();
+    sandbox.script("serve", "echo up; exec sleep 1234");
+    let server = SharedServer::of(&sandbox.launch(["./serve"]).ready_log("up"));
+    drop(sandbox);
+    let directory = std::fs::read_link(format!("/proc/{}/cwd", server.pid())).unwrap();
+    assert!(directory == server.directory() && directory.join("serve").exists());
+    std::fs::write(format!("served-{n}"), directory.to_str().unwrap()).unwrap();
+}
