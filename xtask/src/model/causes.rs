@@ -121,8 +121,13 @@ impl<'a> Case<'a> {
 
     /// The same for cases with one cause. Where no trigger names that, the failure must be alike.
     fn cause(&self) -> (Option<&'a str>, Option<String>) {
-        let is_named = self.finding.is_some_and(|it| !matches!(it.kind, Kind::Random | Kind::Leak));
-        (self.finding.map(|it| it.trigger.as_str()), (!is_named).then(|| self.failure.signature()))
+        let alike = || Some(self.failure.signature());
+        match self.finding.map(|finding| (finding.kind, finding.trigger.as_str())) {
+            // Its trigger is only the test's own rate.
+            None | Some((Kind::Random, _)) => (None, alike()),
+            Some((Kind::Leak, trigger)) => (Some(trigger), alike()),
+            Some((_, trigger)) => (Some(trigger), None),
+        }
     }
 }
 
@@ -179,7 +184,7 @@ mod tests {
     #[test]
     fn failures_by_chance_are_one_cause_only_when_they_are_alike() {
         let saying = |message: &str| {
-            let mut test = flaky(message, Kind::Random, "chance");
+            let mut test = flaky(message, Kind::Random, &format!("chance, for {message}"));
             test.findings[0].failure.message = message.to_owned();
             test
         };

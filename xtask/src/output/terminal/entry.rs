@@ -40,8 +40,12 @@ pub(super) fn lines(cause: &Cause, detail: Detail) -> Vec<String> {
     let label = label_of(cause.standing, &cause.kind());
     let title = format!("{label} {BOLD}{}{BOLD:#}", inert(cause.title()));
     let is_minor = cause.standing > Standing::Unconfirmed;
+    let who = inert(&words::such_as(first.test, tests));
+    if detail == Detail::Line && first.finding.is_none() {
+        return vec![format!("{label} {BOLD}{who}{BOLD:#}: {}", inert(&headline(first.failure)))];
+    }
     if detail == Detail::Line || is_minor {
-        let mut lines = vec![format!("{title}: {}", inert(&words::such_as(first.test, tests)))];
+        let mut lines = vec![format!("{title}: {who}")];
         lines.extend((detail > Detail::Line).then(|| match first.accepted() {
             Some(reason) => line(4, "accepted", &quote(reason)),
             None => line(4, "", &headline(first.failure)),

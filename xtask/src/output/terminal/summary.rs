@@ -54,9 +54,8 @@ fn causes(report: &Report, room: usize, rest: &str) -> Vec<String> {
 
 /// How much of each cause fits in `room` lines. `None` leaves it out.
 fn details(causes: &[Cause], room: usize) -> Vec<Option<Detail>> {
-    // Broken tests, findings, unconfirmed failures and the rest take turns, so that a flood of
-    // one sort does not hide the best of another.
-    let sort = |at: usize| (causes[at].standing, causes[at].first().finding.is_some());
+    // The kinds take turns, so that a flood of one does not hide the best of another.
+    let sort = |at: usize| (causes[at].standing, causes[at].kind());
     let mut turns = vec![0; causes.len()];
     for at in 1..causes.len() {
         turns[at] = if sort(at) == sort(at - 1) { turns[at - 1] + 1 } else { 0 };
@@ -201,7 +200,7 @@ mod tests {
     }
 
     #[test]
-    fn a_flood_fits_two_screens_and_shows_the_best_of_each_sort() {
+    fn a_flood_fits_two_screens_and_shows_the_best_of_each_kind() {
         // Failures that differ only in digits would be one cause.
         let word = |n: usize| "x".repeat(n + 1);
         let long = "a line\n".repeat(300);
@@ -215,7 +214,9 @@ mod tests {
         });
         let text = printed(&report(findings.chain(broken).chain(unconfirmed).chain(rest)));
         assert!((MOST_LINES - 10..=MOST_LINES).contains(&text.lines().count()), "{text}");
-        for part in ["| out", "it f3: failed in 10 of 10", "x went wrong", "errors among them"] {
+        let best = ["f0", "f1", "f2", "f3"].map(|name| format!("it {name}: "));
+        let rest = ["| out", "x went wrong", "errors among them"];
+        for part in best.iter().map(String::as_str).chain(rest) {
             assert!(text.contains(part), "{part} is not in:\n{text}");
         }
     }

@@ -34,9 +34,11 @@ function causeCard({ kind, trigger, standing, cases }) {
     return h("div", "body", cases.length > 1 && field("Tests with this cause", picker), view);
   };
   const only = cases.length === 1 ? cases[0] : undefined;
+  // With no trigger, only the message tells one cause from the next.
+  const message = !cases[0]?.finding && cases[0]?.test.failures?.[0]?.message.split("\n")[0];
   const summary = [
     h("span", "badge", standing === "error" || standing === kind ? kind : `${kind} · ${standing}`),
-    h("h3", "", prose(trigger)),
+    h("h3", "", prose(trigger), message && h("span", "dim", `: ${message.slice(0, 80)}`)),
     h("span", "reach", only ? testLabel(only.test) : count(cases.length, "test")),
   ];
   const { element, open } = folded(`cause ${standing}`, summary, body);
