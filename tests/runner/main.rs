@@ -1,5 +1,7 @@
 //! The runner, end to end: each test here runs a real target of `tests/specimens/runner`.
 
+#[cfg(feature = "xtask")]
+mod adopt;
 mod adoption;
 mod ecosystem;
 mod endings;

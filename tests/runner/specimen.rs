@@ -12,7 +12,7 @@ use steadfast_fixtures::{Exit, Process, Sandbox, Spawn, Wait};
 use crate::staging::{Stage, checkout};
 
 /// A whole specimen, on a machine that is busy with the rest of this suite.
-const RUN_TIME: Duration = Duration::from_secs(120);
+pub(crate) const RUN_TIME: Duration = Duration::from_secs(120);
 
 const STAGE: &str = "runner-specimens";
 
@@ -53,7 +53,7 @@ fn build() -> BTreeMap<String, PathBuf> {
     binaries
 }
 
-fn read_tree(root: &Path, directory: &Path, files: &mut Vec<(PathBuf, String)>) {
+pub(crate) fn read_tree(root: &Path, directory: &Path, files: &mut Vec<(PathBuf, String)>) {
     let entries = fs::read_dir(root.join(directory)).unwrap();
     let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name()).collect();
     names.retain(|name| name != "target" && name != "Cargo.lock");

@@ -41,7 +41,8 @@ mod util;
 
 use std::process::ExitCode;
 
-/// Runs the job that this process's arguments name: `flake-hunt`, `replay`, `merge` or `record`.
+/// Runs the job that this process's arguments name: `flake-hunt`, `replay`, `merge`, `record` or
+/// `adopt`.
 ///
 /// A hunt starts this program again, with the same arguments, for the processes that run its tests.
 /// So call this before doing any other work or starting a thread, and exit with what it returns.

@@ -1,5 +1,6 @@
 //! The command line: one file or folder for each subcommand.
 
+mod adopt;
 mod flake_hunt;
 mod merge;
 mod record;
@@ -29,6 +30,8 @@ enum Job {
     Merge(merge::Args),
     /// Start an app, run a client against it, stop the app and write a report
     Record(record::Args),
+    /// Hand a project's test targets to the runner
+    Adopt(Box<adopt::Args>),
     /// Run a command under the tracer, with no pause
     #[command(hide = true)]
     Traced(traced::Args),
@@ -73,6 +76,7 @@ impl Job {
             Job::Replay(args) => replay::run(args),
             Job::Merge(args) => merge::run(args),
             Job::Record(args) => record::run(args),
+            Job::Adopt(args) => adopt::run(*args),
             Job::Traced(args) => Ok(traced::run(args)),
         }
     }

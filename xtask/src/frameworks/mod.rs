@@ -18,7 +18,7 @@ mod suite;
 mod target;
 
 pub(crate) use by_hand::by_hand;
-pub(crate) use cargo::CargoFlags;
+pub(crate) use cargo::{CargoFlags, Workspace};
 pub(crate) use end::End;
 pub(crate) use failure::plain_failure;
 pub(crate) use filter::Filter;

@@ -11,7 +11,8 @@ mod workspace;
 pub(super) use config::variable;
 pub(crate) use flags::CargoFlags;
 pub(super) use nextest::Nextest;
-pub(super) use workspace::{MANIFEST_FLAG, Workspace, inside};
+pub(crate) use workspace::Workspace;
+pub(super) use workspace::{MANIFEST_FLAG, inside};
 
 use super::libtest::LIBTEST;
 use super::{Suite, Target};

@@ -20,7 +20,7 @@ pub(super) const NO_CARGO: &str =
 
 pub(crate) struct Workspace {
     pub(super) flags: CargoFlags,
-    pub(super) metadata: Metadata,
+    pub(crate) metadata: Metadata,
     /// Where cargo is started.
     pub(super) directory: PathBuf,
     /// The manifest that it is given, relative to the root.
@@ -28,7 +28,7 @@ pub(crate) struct Workspace {
 }
 
 impl Workspace {
-    pub(in crate::frameworks) fn find(flags: &CargoFlags) -> Result<Workspace> {
+    pub(crate) fn find(flags: &CargoFlags) -> Result<Workspace> {
         let here = env::current_dir().context("the current directory is gone")?;
         let mut metadata = metadata(&here, flags.manifest_path.as_deref())?;
         let root = metadata.workspace_root.clone().into_std_path_buf();
@@ -71,7 +71,7 @@ impl Workspace {
     }
 
     /// `cargo test` with all of the flags.
-    pub(super) fn cargo_test(&self) -> Command {
+    pub(crate) fn cargo_test(&self) -> Command {
         let mut command = cargo(&self.directory);
         command.arg("test").arg("--manifest-path").arg(self.root().join(&self.manifest));
         self.flags.add_to(&mut command);
