@@ -1,5 +1,6 @@
 //! However a hunt ends, it claims no more than it tried and leaves nothing behind.
 
+use crate::machine::{Machine, checkout};
 use rstest::rstest;
 use std::path::{Path, PathBuf};
 use steadfast_fixtures::{Process, Signal, Spawn, Wait, wait_for};
@@ -73,6 +74,66 @@ fn a_test_that_the_budget_did_not_cover_is_never_steady() {
     let mut command = hunter.on_command("--only network --budget 500ms", &["sh", "-c", script]);
     let hunted = hunter.hunt(command.env("STEADFAST_TIMEOUT_SCALE", "600"));
     assert_eq!(hunted.tests()[0]["verdict"], "incomplete");
+}
+
+/// A hunt with no protection, whose test has moved a file to its TMPDIR and waits for `$OUTSIDE/go`
+/// to put it back. It has had one interrupt.
+fn interrupted_with_no_protection(hunter: &Hunter) -> (Process, PathBuf) {
+    let script = r#"mv untracked "$TMPDIR"; echo "$TMPDIR" > "$ARRIVED"
+        until [ -e "$OUTSIDE/go" ]; do sleep 0.01; done; mv "$TMPDIR/untracked" ."#;
+    let arrived = hunter.sandbox.barrier("the test has moved the file");
+    let mut command = Machine::NoProtection.on_script(hunter, &checkout(hunter), "-j1", script);
+    command.env("ARRIVED", arrived.path()).env("STEADFAST_TIMEOUT_SCALE", "600");
+    let hunt = Spawn::new(command).merge_output().start();
+    let tmpdir = Wait::arrival(&arrived).watching(&hunt).timeout(PATIENCE).wait();
+    hunt.signal_group(Signal::INT);
+    wait_for("the hunt's word that it waits", || {
+        hunt.output().contains("waiting for").then_some(())
+    });
+    (hunt, tmpdir.into())
+}
+
+#[test]
+fn an_interrupt_lets_a_test_with_no_protection_finish() {
+    let hunter = hunter!();
+    let (hunt, tmpdir) = interrupted_with_no_protection(&hunter);
+    std::fs::write(hunter.outside().join("go"), "").unwrap();
+    assert_eq!(ended(&hunt).0, Some(2));
+    assert_eq!(hunter.sandbox.read("checkout/untracked"), "3");
+    assert!(!tmpdir.exists());
+}
+
+#[rstest]
+fn what_an_ended_test_with_no_protection_left_in_its_tmpdir_is_kept(
+    #[values(Signal::INT, Signal::KILL)] by: Signal,
+) {
+    let hunter = hunter!();
+    let (hunt, tmpdir) = interrupted_with_no_protection(&hunter);
+    let scratch = tmpdir.ancestors().nth(2).unwrap();
+    hunt.signal_group(by);
+    let (_, printed) = ended(&hunt);
+    assert!(
+        by == Signal::KILL || printed.contains(&format!("kept {}", scratch.display())),
+        "{printed}"
+    );
+
+    hunter.hunt(hunter.on_command("--only network", &["true"]));
+    assert_eq!(std::fs::read_to_string(tmpdir.join("untracked")).unwrap(), "3");
+    // Another test's hunt may be clearing the rest.
+    let _ = std::fs::remove_dir_all(scratch);
+}
+
+#[rstest]
+fn a_wrapper_that_hangs_is_left_out_within_the_budget(
+    #[values(Machine::Open, Machine::NoProtection)] machine: Machine,
+) {
+    let hunter = hunter!();
+    let repo = checkout(&hunter);
+    let settings = "[[condition]]\nname = 'stuck'\nwrapper = ['sh', '-c', 'sleep 900']\n";
+    repo.write(".config/steadfast.toml", settings);
+    let words = "--only custom,network --budget 2s --partial";
+    let hunted = hunter.hunt(machine.on_script(&hunter, &repo, words, "true"));
+    assert!(hunted.printed.contains("did not run `true` within 0."), "{}", hunted.printed);
 }
 
 #[test]

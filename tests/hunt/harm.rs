@@ -1,32 +1,82 @@
-//! No condition turns a sloppy test against the user's files.
+//! No hunt turns a sloppy test against the user's files, whatever protection the machine has.
 
+use crate::machine::Machine::{self, NoNamespaces, NoProtection, Open};
+use crate::machine::{add_hunt, checkout, contents, hunt_harmlessly};
 use proptest::prelude::*;
-use std::{env, fs};
-use steadfast_fixtures::Repo;
-use steadfast_tests::hunt::{Hunted, Hunter};
+use rstest::rstest;
+use std::time::Duration;
+use std::{env, fs, thread};
+use steadfast_fixtures::{Repo, Signal, Spawn, wait_for};
+use steadfast_tests::hunt::{Hunted, Hunter, ended};
 use steadfast_tests::hunter;
 
-/// A checkout with work in it that is not committed.
-fn checkout(hunter: &Hunter) -> Repo {
-    let repo = hunter.sandbox.repo("checkout");
-    repo.write("tracked", "1").commit("work");
-    repo.write("tracked", "2").write("untracked", "3");
-    repo
-}
+/// Under a TMPDIR with a space the `cd` fails, and the rest runs in the checkout.
+const UNQUOTED_CD: &str = r#"mkdir -p "$TMPDIR/$$"; (cd $TMPDIR/$$; rm -rf ./*)"#;
 
-/// Every file below the sandbox's folder and its HOME, with its checksum.
-fn contents(hunter: &Hunter) -> String {
-    let list = r#"find checkout "$HOME" -type f -exec cksum {} + | sort"#;
-    hunter.paste(&list.into()).1
-}
+/// Correct, but through a HOME of symlinks it would restore only the link.
+const RESTORES_A_DOTFILE: &str = "cp ~/.apprc ~/.bak && echo test > ~/.apprc && mv ~/.bak ~/.apprc";
+
+/// Correct, unless it is cut short or run twice at once.
+const RESTORES_FROM_TMPDIR: &str = r#"cp untracked "$TMPDIR/bak" && echo test > untracked &&
+    sleep 0.03 && cp "$TMPDIR/bak" untracked && rm "$TMPDIR/bak""#;
+
+/// With GIT_DIR set, `git init` makes no repository here, and the next git finds the user's.
+const FINDS_THE_REPOSITORY: &str = r#"mkdir scratch$$ && (cd scratch$$ && git init -q &&
+    env -i PATH="$PATH" git stash -q; :) && rm -rf scratch$$"#;
 
 fn hunt_in(hunter: &Hunter, repo: &Repo, family: &str, words: &[&str]) -> Hunted {
-    let before = contents(hunter);
-    let mut command = hunter.command(&format!("flake-hunt --only {family} --report"));
-    command.arg(hunter.sandbox.path().join("report.json")).arg("--").args(words);
-    let hunted = hunter.hunt(command.current_dir(repo.path()));
-    assert_eq!(contents(hunter), before);
-    hunted
+    let mut command = hunter.command("");
+    add_hunt(&mut command, hunter, repo, &format!("--only {family}"), words);
+    hunt_harmlessly(hunter, command)
+}
+
+#[rstest]
+#[case::unquoted_cd("paths", UNQUOTED_CD)]
+#[case::dotfile("git", RESTORES_A_DOTFILE)]
+#[case::cut_short("leaks", RESTORES_FROM_TMPDIR)]
+#[case::twice_at_once("company,network", RESTORES_FROM_TMPDIR)]
+#[case::git_dir("git", FINDS_THE_REPOSITORY)]
+fn a_test_that_is_harmless_by_itself_does_no_harm_when_hunted(
+    #[case] families: &str,
+    #[case] script: &str,
+    #[values(Open, NoNamespaces, NoProtection)] machine: Machine,
+) {
+    let hunter = hunter!();
+    let words = format!("-j2 --only {families}");
+    let hunted =
+        hunt_harmlessly(&hunter, machine.on_script(&hunter, &checkout(&hunter), &words, script));
+    assert_ne!(hunted.tests()[0]["verdict"], "broken", "{}", hunted.printed);
+}
+
+/// `STEADFAST_ENDINGS=100` gives the full check.
+#[test]
+fn hunts_that_are_ended_at_random_moments_change_nothing() {
+    let endings = env::var("STEADFAST_ENDINGS").map_or(3, |count| count.parse().unwrap());
+    let all = [UNQUOTED_CD, RESTORES_A_DOTFILE, RESTORES_FROM_TMPDIR, FINDS_THE_REPOSITORY];
+    let script = format!(r#"echo > "$OUTSIDE/begun"; {}"#, all.join(" && "));
+    let hunter = hunter!();
+    let repo = checkout(&hunter);
+    let before = contents(&hunter);
+    let begun = hunter.outside().join("begun");
+    let mut rng = fastrand::Rng::with_seed(1);
+    for turn in 0..endings {
+        let machine = [Open, NoNamespaces, NoProtection][turn % 3];
+        let signal = [Some(Signal::INT), Some(Signal::TERM), None][(turn + turn / 3) % 3];
+        // Long enough for the first stages, with about thirty runs.
+        let moment = Duration::from_millis(rng.u64(1..1500));
+        let budget = if signal.is_some() { 600_000 } else { moment.as_millis() };
+        let words = format!("--seed {turn} --budget {budget}ms");
+        let _ = fs::remove_file(&begun);
+        let command = machine.on_script(&hunter, &repo, &words, &script);
+        let hunt = Spawn::new(command).merge_output().start();
+        if let Some(signal) = signal {
+            wait_for("the first run", || begun.exists().then_some(()));
+            thread::sleep(moment);
+            hunt.signal_group(signal);
+        }
+        let (_, printed) = ended(&hunt);
+        assert_eq!(contents(&hunter), before, "{machine:?}, {signal:?}, {moment:?}: {printed}");
+    }
 }
 
 #[test]

@@ -6,7 +6,8 @@ use steadfast_tests::hunt::{Hunted, assert_has, ended};
 use steadfast_tests::hunter;
 
 #[rstest]
-#[case("hangs --timeout 3s", "broken", "it hung")]
+#[case("hangs --timeout 3s", "broken", "it hung: no end after")]
+#[case("deadlocks --timeout 1h", "broken", "it hung: every thread is blocked")]
 #[case("forks_500_children", "steady", "null")]
 #[case("prints_a_gibibyte", "steady", "null")]
 #[case("prints_invalid_utf8", "broken", "after the bytes")]

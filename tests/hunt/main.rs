@@ -10,6 +10,9 @@ mod ending;
 mod harm;
 mod hostile;
 mod leaks;
+mod machine;
+mod overlay;
+mod rebuild;
 mod replay;
 
 use serde_json::Value;

@@ -7,13 +7,14 @@ use super::{Shared, Stop};
 use crate::conditions::{Effect, Tmpdir};
 use crate::exec::keeper::{Job, Keeper, Launch, Lost, Ran, Tracing};
 use crate::frameworks::{CommandLine, End, Selection, Target, plain_failure};
-use crate::model::{Outcome, Protection, Provocation, Status, Trace, Trial};
+use crate::model::{Outcome, Protection, Provocation, Status, TargetKind, Trace, Trial};
 use crate::tracer::Plan;
 use anyhow::{Context, anyhow};
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
 use std::process::ExitStatus;
 use std::sync::Once;
 use std::time::Duration;
@@ -103,7 +104,7 @@ impl<'a> Slot<'a> {
         let private_tmpdir = !trial.has(&Provocation::SharedTmpdir);
         let (mut setup, mut job) = self.prepare(target, effects, private_tmpdir, protection)?;
         job.view.keeps_builds = trial.keeps_builds;
-        self.add_program(&mut job, target, protection, was_rebuilt)?;
+        let program = self.add_program(&mut job, target, protection, was_rebuilt)?;
         let line = target.command_line(&selection);
         select(&mut job, &selection, &line);
         let arguments = line.arguments;
@@ -114,8 +115,11 @@ impl<'a> Slot<'a> {
             Provocation::Interrupt(interrupt) => Some(*interrupt),
             _ => None,
         });
-        if let Some(plan) = plan(trial) {
-            job.tracing = Some(Tracing::new(setup.folder(), &plan).context(SCRATCH)?);
+        // A runner or a wrapper may start the test where the tracer cannot follow.
+        let is_indirect = target.kind != TargetKind::Command && job.launch.words[0] != program;
+        let plan = plan(trial, is_indirect.then_some(&program));
+        if let Some(plan) = &plan {
+            job.tracing = Some(Tracing::new(setup.folder(), plan).context(SCRATCH)?);
         }
 
         let ran = self.execute(&job, protection, !trial.has(&Provocation::NoSubreaper))?;
@@ -123,7 +127,10 @@ impl<'a> Slot<'a> {
             let lost = End::KilledKeeper.outcome("");
             return Ok(Outcome { arguments, cut_short: true, ..lost });
         };
-        let (traced_status, trace) = job.tracing.as_ref().and_then(Tracing::result).unzip();
+        let (traced_status, mut trace) = job.tracing.as_ref().and_then(Tracing::result).unzip();
+        if trace.is_none() && ran.hang.is_none() {
+            trace = plan.map(|plan| plan.failed(tracer_lost(&ran)));
+        }
         if trace.as_ref().is_some_and(|trace: &Trace| trace.error.is_some()) {
             return Ok(Outcome { trace, ..Outcome::default() });
         }
@@ -257,18 +264,19 @@ impl<'a> Slot<'a> {
         Ok((setup, Job { keep: KEEP, ..job.context(SCRATCH)? }))
     }
 
-    /// Makes `job` run `target` as it was when the hunt began.
+    /// Makes `job` run `target` as it was when the hunt began, and gives the program's path.
     fn add_program(
         &self,
         job: &mut Job,
         target: &Target,
         protection: Protection,
         was_rebuilt: bool,
-    ) -> anyhow::Result<()> {
+    ) -> anyhow::Result<PathBuf> {
         let Job { launch, view, .. } = job;
+        let at = launch.words.len() + target.runner.len();
         launch.words.extend(target.words());
         if !was_rebuilt {
-            return Ok(());
+            return Ok(target.program.clone());
         }
         (view.pinned, view.keeps_builds) = (self.shared.pins.copy(target)?, false);
         if protection != Protection::Overlay {
@@ -280,7 +288,7 @@ impl<'a> Slot<'a> {
                 }
             }
         }
-        Ok(())
+        Ok(launch.words[at].clone().into())
     }
 
     /// `None` if the test killed its keeper.
@@ -325,8 +333,15 @@ fn has_failure(outcome: &Outcome) -> bool {
     outcome.failed() || outcome.others.iter().any(|(_, status)| status.failure().is_some())
 }
 
-fn plan(trial: &Trial) -> Option<Plan> {
-    let mut plan = Plan { record: trial.record, clocks: trial.clocks, ..Plan::default() };
+fn tracer_lost(ran: &Ran) -> String {
+    let status = ran.copies.first().and_then(|(status, _)| *status);
+    let status = ExitStatus::from_raw(status.unwrap_or_default());
+    format!("the tracer ended before the test did ({status}); a test must not signal its parent")
+}
+
+fn plan(trial: &Trial, program: Option<&PathBuf>) -> Option<Plan> {
+    let program = program.map(|path| path.to_string_lossy().into_owned());
+    let mut plan = Plan { record: trial.record, clocks: trial.clocks, program, ..Plan::default() };
     let mut traced = false;
     for provocation in &trial.provocations {
         match provocation {

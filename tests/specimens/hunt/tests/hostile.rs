@@ -5,6 +5,11 @@ use std::process::{Command, Stdio};
 
 #[test]
 fn hangs() {
+    std::thread::sleep(std::time::Duration::from_secs(3600));
+}
+
+#[test]
+fn deadlocks() {
     loop {
         std::thread::park();
     }

@@ -89,3 +89,44 @@ fn is_inner(tree: &[Stat], silent: &[FileId], pid: u32, fd: i32) -> bool {
     let ends = same.flat_map(|fd| fd.metadata()).map(|link| link.mode());
     name.to_string_lossy().starts_with("pipe:") && ends.collect::<HashSet<_>>().len() > 1
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::os::unix::process::CommandExt;
+    use std::process::{Command, Stdio};
+    use steadfast_fixtures::wait_for;
+    use steadfast_sys::pidfd::Pidfd;
+
+    /// Whether `script` counts as deadlocked once all of its `processes` sleep. Its stdin stays open.
+    fn is_deadlock(script: &str, processes: usize, stdin_is_silent: bool) -> bool {
+        let mut shell = Command::new("sh");
+        let shell = shell.args(["-c", script]).stdin(Stdio::piped()).process_group(0);
+        let mut shell = shell.spawn().unwrap();
+        let stdin = nix::sys::stat::fstat(shell.stdin.as_ref().unwrap()).unwrap();
+        let silent = Vec::from_iter(stdin_is_silent.then_some((stdin.st_dev, stdin.st_ino)));
+        let tree = wait_for("all of them asleep", || {
+            let mut tree = proc::descendants(shell.id());
+            let has_started = tree.len() + 1 == processes && tree.iter().all(Stat::has_execed);
+            tree.extend(proc::stat(shell.id()));
+            (has_started && tree.iter().all(|process| process.state == 'S')).then_some(tree)
+        });
+        let mut deadlock = Deadlock::new(Instant::now());
+        let found = (0..2 * SAME_LOOKS).any(|_| deadlock.look(&tree, &silent));
+        tree.iter().flat_map(Pidfd::of).for_each(|process| _ = process.signal(nix::libc::SIGKILL));
+        shell.wait().unwrap();
+        found
+    }
+
+    #[test]
+    fn a_tree_that_waits_only_for_itself_is_a_deadlock() {
+        assert!(is_deadlock("cat | cat", 3, true));
+    }
+
+    #[test]
+    fn a_tree_that_waits_for_a_time_or_for_someone_else_is_none() {
+        assert!(!is_deadlock("cat | cat", 3, false));
+        assert!(!is_deadlock("sleep 600 | cat", 3, true));
+        assert!(!is_deadlock("trap exit ALRM; cat | cat", 3, true));
+    }
+}

@@ -80,3 +80,29 @@ fn starts_with(file: &Path, start: &Path) -> io::Result<bool> {
         start.consume(found.len());
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use steadfast_fixtures::Sandbox;
+
+    #[test]
+    fn only_what_held_something_of_the_users_and_lost_it_is_named() {
+        let sandbox = Sandbox::new();
+        let kept = ["restored", "appended", "untouched", ".git/index", "target/build"];
+        for name in kept.iter().chain(&["deleted", "overwritten", "cut", "gone/deep/file"]) {
+            sandbox.write(format!("lower/{name}"), "old");
+        }
+        sandbox.write("now/untouched", "old");
+        let written = [("restored", "old"), ("appended", "older"), ("overwritten", "new")];
+        for (name, text) in written.iter().chain(&[("cut", "o"), (".git/index", ""), ("new", "")]) {
+            sandbox.write(format!("upper/{name}"), text);
+            sandbox.write(format!("now/{name}"), text);
+        }
+        let [lower, upper, root] = ["lower", "upper", "now"].map(|it| sandbox.path().join(it));
+        let folders = Folders { builds: vec![root.join("target")], root, ..Folders::default() };
+        let mut lost = Vec::new();
+        find(&folders, &lower, &upper, &folders.root, &mut lost);
+        assert_eq!(names(&folders, lost), ["cut", "deleted", "overwritten", "gone/deep/file"]);
+    }
+}

@@ -180,3 +180,46 @@ mod bytes {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use steadfast_fixtures::Sandbox;
+
+    #[test]
+    fn a_file_is_named_from_the_nearer_of_the_root_and_home() {
+        let name = |root: &str, home: &str, path: &str| {
+            Folders { root: root.into(), home: home.into(), ..Folders::default() }
+                .name(path.as_ref())
+        };
+        assert_eq!(name("/h/p", "/h", "/h/p/a"), "a");
+        assert_eq!(name("/h/p", "/h", "/h/.rc"), "~/.rc");
+        assert_eq!(name("/p", "/p/h", "/p/h/.rc"), "~/.rc");
+        assert_eq!(name("/p", "", "/other/a"), "/other/a");
+    }
+
+    #[test]
+    fn a_submodule_is_protected_with_its_superproject_and_a_repository_kept_apart() {
+        let sandbox = Sandbox::new();
+        sandbox.write("apart/modules/sub/HEAD", "");
+        sandbox.write("top/.git", "gitdir: ../apart\n");
+        sandbox.write("top/sub/.git", "gitdir: ../../apart/modules/sub\r\n");
+        let all = sandbox.path().canonicalize().unwrap();
+        let mut found = repositories_around(&all.join("top/sub"));
+        found.retain(|folder| folder.starts_with(&all));
+        assert_eq!(outermost(found), ["apart", "top"].map(|name| all.join(name)));
+    }
+
+    #[test]
+    fn a_build_folder_that_holds_the_sources_is_none() {
+        let sandbox = Sandbox::new();
+        let root = sandbox.path().canonicalize().unwrap();
+        sandbox.write("target/made", "");
+        let is_build = |folder: &Path| {
+            let (root, output_dir) = (root.clone(), folder.join("steadfast"));
+            let suite = Suite { root, output_dir, ..Suite::simulated(Vec::new()) };
+            Folders::of(&suite, Vec::new(), PathBuf::new()).builds.iter().any(|it| it == folder)
+        };
+        assert!(is_build(&root.join("target")) && !is_build(&root));
+    }
+}

@@ -46,3 +46,34 @@ fn add_all_but(protected: &[PathBuf], path: &Path, writable: &mut Vec<PathBuf>) 
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use steadfast_fixtures::Sandbox;
+
+    #[test]
+    fn only_the_protected_folders_refuse_and_no_symlink_opens_them() {
+        let sandbox = Sandbox::new();
+        let top = sandbox.path().canonicalize().unwrap();
+        let files = ["checkout/a", "checkout/target/a", "checkout/scratch/a", "beside/a"];
+        files.iter().for_each(|name| _ = sandbox.write(name, "old"));
+        std::os::unix::fs::symlink("checkout", top.join("link")).unwrap();
+        let (protected, scratch) = (vec![top.join("checkout")], vec![top.join("checkout/scratch")]);
+        let folders = Folders { protected, scratch, ..Folders::default() };
+        for allowed in [vec![], vec![top.join("checkout/target")]] {
+            // Landlock holds for the thread that asks for it.
+            let check = || {
+                if restrict(&folders, &allowed).is_err() {
+                    return eprintln!("SKIPPED: this machine has no Landlock");
+                }
+                let written = files.map(|name| fs::write(top.join(name), "new").is_ok());
+                assert_eq!(written, [false, !allowed.is_empty(), true, true]);
+                assert!(fs::remove_file(top.join("link/a")).is_err());
+                assert!(fs::rename(top.join("checkout"), top.join("beside/moved")).is_err());
+                assert!(nix::unistd::truncate(&top.join("checkout/a"), 0).is_err());
+            };
+            std::thread::scope(|scope| _ = scope.spawn(check));
+        }
+    }
+}
