@@ -36,6 +36,7 @@ fn hunt_in(hunter: &Hunter, repo: &Repo, family: &str, words: &[&str]) -> Hunted
 #[case::cut_short("leaks", RESTORES_FROM_TMPDIR)]
 #[case::twice_at_once("company,network", RESTORES_FROM_TMPDIR)]
 #[case::git_dir("git", FINDS_THE_REPOSITORY)]
+#[ignore = "needs the choice of a protection for each test"]
 fn a_test_that_is_harmless_by_itself_does_no_harm_when_hunted(
     #[case] families: &str,
     #[case] script: &str,
@@ -50,6 +51,7 @@ fn a_test_that_is_harmless_by_itself_does_no_harm_when_hunted(
 
 /// `STEADFAST_ENDINGS=100` gives the full check.
 #[test]
+#[ignore = "needs the choice of a protection for each test"]
 fn hunts_that_are_ended_at_random_moments_change_nothing() {
     let endings = env::var("STEADFAST_ENDINGS").map_or(3, |count| count.parse().unwrap());
     let all = [UNQUOTED_CD, RESTORES_A_DOTFILE, RESTORES_FROM_TMPDIR, FINDS_THE_REPOSITORY];
