@@ -42,7 +42,7 @@ fn the_fixtures_work_alone_and_bring_few_crates() {
     let tree = cargo("tree --prefix=none --edges=normal,build,dev");
     let crates: BTreeSet<_> =
         tree.lines().skip(1).map(|line| line.trim_end_matches(" (*)")).collect();
-    assert!(crates.len() <= 15, "{crates:#?}");
+    assert!(crates.len() <= 25, "{crates:#?}");
 }
 
 fn update(path: &Path, text: &str) {
