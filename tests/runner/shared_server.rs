@@ -45,7 +45,7 @@ fn one_from_a_sandbox_is_shared_and_keeps_its_files_until_the_run_ends() {
     let ran = specimen.run("--ignored --test-threads 2 from_a_sandbox");
     ran.assert_passed(3);
     ran.assert_left_nothing();
-    let served = [1, 2, 3].map(|n| specimen.sandbox.read(format!("served-{n}")));
+    let served = [5, 6, 7].map(|n| specimen.sandbox.read(format!("served-{n}")));
     assert!(served.iter().all(|directory| *directory == served[0]), "{served:?}");
     assert!(!std::path::Path::new(&served[0]).exists());
 }

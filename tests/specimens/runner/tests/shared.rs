@@ -50,7 +50,7 @@ fn hangs_with_it() {
 
 #[rstest::rstest]
 #[ignore]
-fn from_a_sandbox(#[values(1, 2, 3)] n: u32) {
+fn from_a_sandbox(#[values(5, 6, 7)] n: u32) {
     let sandbox = steadfast::Sandbox::new();
     sandbox.script("serve", "echo up; exec sleep 1234");
     let server = SharedServer::of(&sandbox.launch(["./serve"]).ready_log("up"));
