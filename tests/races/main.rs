@@ -4,5 +4,6 @@ mod families;
 mod limits;
 mod replay;
 mod support;
+mod tracing;
 mod transparency;
 mod uses;

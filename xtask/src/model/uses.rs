@@ -31,7 +31,7 @@ pub(crate) struct Uses {
     /// It accesses any path, those in `/proc` included.
     pub files: bool,
     /// The names of the environment variables that it reads. `None` stands for any, and is all
-    /// that can be said without glibc as a shared library and x86-64's hardware breakpoints.
+    /// that can be said without a shared C library and x86-64's hardware breakpoints.
     pub variables: Option<BTreeSet<String>>,
 }
 

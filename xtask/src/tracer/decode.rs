@@ -21,8 +21,8 @@ pub(super) fn signal(number: i32) -> Option<Operand> {
     Some(Operand::new(ObjectKind::Signal, name, name))
 }
 
-/// The calls that [`entering`] and [`returning`] are for. Programs make some kinds by the hundred
-/// as they start, and `needs` is asked about each of those; with `None`, about all the rest.
+/// The calls that [`entering`] and [`returning`] are for. `needs` is asked about each act that
+/// programs do by the hundred, and with `None` about all the rest.
 #[rustfmt::skip]
 pub(super) fn filter(needs: impl Fn(Option<Act>) -> bool) -> Filter {
     use Syscall::*;
@@ -32,19 +32,23 @@ pub(super) fn filter(needs: impl Fn(Option<Act>) -> bool) -> Filter {
         (Some(Act::Create), Always, &[open, openat, openat2]),
         (Some(Act::Look), Always, &[stat, lstat, access, readlink, statx, newfstatat, faccessat,
             faccessat2, readlinkat, getcwd]),
+        (Some(Act::Read), Always, &[read, readv, pread64, getdents64, recvfrom, recvmsg, recvmmsg]),
+        (Some(Act::Write), Always, &[write, writev, pwrite64, sendto, sendmsg, sendmmsg,
+            copy_file_range, splice]),
         (Some(Act::Close), Always, &[close]),
         (Some(Act::Trap), Given(1), &[rt_sigaction]),
+        (Some(Act::Wait), Always, &[futex]),
+        (Some(Act::Wake), Always, &[futex]),
+        (Some(Act::Clock), Always, &[gettimeofday, time, clock_gettime]),
+        (Some(Act::Sleep), Always, &[sched_yield]),
         (None, Always, &[
             creat, mkdir, mknod, mkdirat, mknodat, link, symlink, symlinkat, linkat,
             inotify_add_watch, rename, renameat, renameat2, unlink, rmdir, unlinkat, chmod,
-            fchmodat, utimensat, chdir, fchdir,
-            read, readv, pread64, getdents64, recvfrom, recvmsg, recvmmsg, write, writev, pwrite64,
-            sendto, sendmsg, sendmmsg, copy_file_range, splice, fchmod, ftruncate, fsync, fdatasync,
+            fchmodat, utimensat, chdir, fchdir, fchmod, ftruncate, fsync, fdatasync,
             shutdown, close_range, dup2, dup3, flock,
             bind, connect, listen, accept, accept4, getsockname, socketpair,
-            nanosleep, clock_nanosleep, sched_yield, select, pselect6, poll, ppoll, epoll_wait,
-            epoll_pwait, epoll_pwait2, pause, rt_sigsuspend, rt_sigtimedwait, futex, gettimeofday,
-            time, clock_gettime,
+            nanosleep, clock_nanosleep, select, pselect6, poll, ppoll, epoll_wait, epoll_pwait,
+            epoll_pwait2, pause, rt_sigsuspend, rt_sigtimedwait,
             fork, vfork, clone, clone3, execve, execveat, exit, exit_group, wait4, waitid, kill,
             pidfd_send_signal, tgkill, setsid, setpgid, umask,
         ]),

@@ -42,23 +42,48 @@ impl Image {
         read(&elf, elf.segments().next()?.address())
     }
 
-    /// Where an exported function or variable is in the process.
-    pub(super) fn symbol(&self, name: &str) -> Option<Range<u64>> {
+    /// Where exported functions or variables are in the process.
+    pub(super) fn symbols<const N: usize>(&self, names: [&str; N]) -> Option<[Range<u64>; N]> {
         // `Elf::parse` would read every symbol of the program. The loader's hash table needs few.
         let data = &ReadCache::new(File::open(&self.path).ok()?);
-        let header = FileHeader64::<NativeEndian>::parse(data).ok()?;
-        let (endian, name) = (NativeEndian, name.as_bytes());
+        let (header, endian) = (FileHeader64::<NativeEndian>::parse(data).ok()?, NativeEndian);
         let sections = header.sections(endian, data).ok()?;
         let (table, _) = sections.gnu_hash(endian, data).ok()??;
         let symbols = sections.symbols(endian, data, elf::SHT_DYNSYM).ok()?;
-        let any_version = VersionTable::default();
-        let (_, symbol) =
-            table.find(endian, name, elf::gnu_hash(name), None, &symbols, &any_version)?;
         let segments = header.program_headers(endian, data).ok()?;
         let first = segments.iter().find(|segment| segment.p_type(endian) == elf::PT_LOAD)?;
-        let offset = symbol.st_value(endian).checked_sub(first.p_vaddr(endian))?;
-        let start = self.range.start + offset;
-        (!symbol.is_undefined(endian)).then(|| start..start + symbol.st_size(endian))
+        let find = |name: &[u8]| {
+            let (hash, any_version) = (elf::gnu_hash(name), VersionTable::default());
+            let (_, symbol) = table.find(endian, name, hash, None, &symbols, &any_version)?;
+            let offset = symbol.st_value(endian).checked_sub(first.p_vaddr(endian))?;
+            let start = self.range.start + offset;
+            (!symbol.is_undefined(endian)).then(|| start..start + symbol.st_size(endian))
+        };
+        let found: Option<Vec<_>> = names.iter().map(|name| find(name.as_bytes())).collect();
+        found?.try_into().ok()
+    }
+}
+
+/// The C library of a process, as far as the environment goes.
+pub(super) struct Libc {
+    pub range: Range<u64>,
+    pub getenv: Range<u64>,
+    /// The address of the pointer `environ`.
+    pub environ: u64,
+}
+
+impl Libc {
+    /// `None` for a static program, which exports no symbols.
+    pub(super) fn of(tracee: Tracee) -> Option<Libc> {
+        let images = images(tracee);
+        let is_libc = |path: &str| {
+            ["/libc.so", "/libc-2.", "/ld-musl"].iter().any(|name| path.contains(name))
+        };
+        let libc = images.iter().find(|image| is_libc(&image.path))?;
+        let [getenv, environ] = libc.symbols(["getenv", "__environ"])?;
+        // The linker may have moved the pointer into the program's own data.
+        let [environ] = images.first()?.symbols(["__environ"]).unwrap_or([environ]);
+        Some(Libc { range: libc.range.clone(), getenv, environ: environ.start })
     }
 }
 

@@ -11,7 +11,7 @@ use steadfast_sys::trace::{Filter, Invocation, Tracee};
 #[derive(Clone, Copy)]
 pub(super) enum Steps<'a> {
     None,
-    /// At least those with these acts, and every call that can wait for another task.
+    /// Those with these acts, and all of the acts that are rare.
     Of(&'a [Act]),
     All,
 }

@@ -117,13 +117,18 @@ pub(crate) fn is_scenery(path: &str) -> bool {
     const DEVICES: [&str; 6] =
         ["/proc/filesystems", "/proc/mounts", "/dev/null", "/dev/urandom", "/dev/zero", "/dev/tty"];
     // Containers often keep the project in /usr/src.
-    let system =
-        SYSTEM.iter().any(|prefix| path.starts_with(prefix)) && !path.starts_with("/usr/src/");
-    (system && !path.starts_with("/proc/self/fd"))
-        || TOOLS.iter().any(|part| path.contains(part))
+    let is_systems = || {
+        SYSTEM.iter().any(|prefix| path.starts_with(prefix))
+            && !path.starts_with("/usr/src/")
+            && !path.starts_with("/proc/self/fd")
+    };
+    // Libraries come first, since the loader tries dozens of paths for each.
+    let name = path.rsplit_once('/').map_or(path, |(_, name)| name);
+    name.ends_with(".so")
+        || name.contains(".so.")
+        || is_systems()
         || DEVICES.contains(&path)
-        || path.ends_with(".so")
-        || path.contains(".so.")
+        || TOOLS.iter().any(|part| path.contains(part))
 }
 
 #[cfg(test)]

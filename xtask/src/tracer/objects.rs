@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
-use steadfast_sys::trace::Tracee;
+use steadfast_sys::trace::{Invocation, Syscall, Tracee};
 
 /// Targets that are no file's name.
 pub(crate) const PIPE: &str = "<pipe>";
@@ -42,7 +42,8 @@ impl Operand {
     fn file(path: String) -> Operand {
         // First, since a secret may have slashes and digits, at which it would be cut.
         let path = secrets::mask_whole(&path);
-        let target = names::file(&path);
+        // The test itself may have cut one, at a slash. Only the target gets into a report.
+        let target = names::file(&secrets::mask(names::base_name(&path)));
         Operand::new(ObjectKind::File, path, target)
     }
 }
@@ -90,13 +91,21 @@ impl Objects {
         let variables = String::from_utf8_lossy(&variables);
         let path = variables.split('\0').find_map(|one| one.strip_prefix("LD_LIBRARY_PATH="));
         let directories = path.unwrap_or_default().split(':').filter(|one| one.starts_with('/'));
-        self.library_path = directories.map(secrets::mask_whole).collect();
+        self.library_path = directories.map(Into::into).collect();
         self.outputs = [1, 2].into_iter().filter_map(|fd| descriptor_link(tracee, fd)).collect();
     }
 
-    pub(super) fn is_on_library_path(&self, operand: &Operand) -> bool {
-        let is_under = |path: &str| self.library_path.iter().any(|known| path.starts_with(known));
-        operand.object.as_ref().is_some_and(|object| is_under(&object.id))
+    /// Whether the call looks into a directory in which the dynamic loader searches.
+    pub(super) fn is_loaders_look(&self, tracee: Tracee, call: &Invocation) -> bool {
+        let address = match call.syscall {
+            Syscall::stat => call.arguments[0],
+            Syscall::newfstatat => call.arguments[1],
+            _ => return false,
+        };
+        // With no path it asks about a library that it has open, which is no step either.
+        tracee.read_string(address).is_none_or(|path| {
+            path.is_empty() || self.library_path.iter().any(|known| path.starts_with(known))
+        })
     }
 
     pub(super) fn name_socket(&mut self, tracee: Tracee, fd: u64, object: Object) {

@@ -1,5 +1,6 @@
 //! The traced tasks as they are now: what the tracer and all interceptors share.
 
+use super::image::Libc;
 use super::journal::{Entry, Journal};
 use super::objects::Objects;
 use super::timers;
@@ -43,11 +44,21 @@ pub(super) struct Tree {
     pub live: BTreeMap<Tracee, Live>,
     pub journal: Journal,
     pub objects: Objects,
+    /// That of the first process, once somebody has looked it up.
+    pub libc: Option<Libc>,
 }
 
 impl Tree {
     pub(super) fn resume(&self, tracee: Tracee, signal: i32) {
         tracee.resume(self.live.get(&tracee).is_some_and(|live| live.open.is_some()), signal);
+    }
+
+    /// The first process's C library. To be asked only once the loader has mapped it.
+    pub(super) fn find_libc(&mut self) -> Option<&Libc> {
+        if self.libc.is_none() {
+            self.libc = Libc::of(self.leader);
+        }
+        self.libc.as_ref()
     }
 
     /// Ends a hold.

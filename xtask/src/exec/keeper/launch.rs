@@ -6,7 +6,7 @@ use crate::conditions::Stdin;
 use crate::model::Trace;
 use crate::tracer::{self, Plan};
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
@@ -65,8 +65,8 @@ impl Tracing {
 
     /// The test's status and its trace, unless the tracer was killed before it could tell.
     pub(crate) fn result(&self) -> Option<(Option<ExitStatus>, Trace)> {
-        let bytes = fs::read(self.folder.join("trace")).ok()?;
-        let (status, trace): (Option<i32>, Trace) = serde_json::from_slice(&bytes).ok()?;
+        let file = File::open(self.folder.join("trace")).ok()?;
+        let (status, trace): (Option<i32>, Trace) = job::receive(file).ok()?;
         Some((status.map(ExitStatus::from_raw), trace))
     }
 }
@@ -78,8 +78,7 @@ pub(super) fn trace() -> io::Result<()> {
     let folder = std::path::PathBuf::from(std::env::var_os(FOLDER).unwrap_or_default());
     let launch: Launch = job::receive(File::open(folder.join("launch"))?)?;
     let plan = serde_json::from_slice(&fs::read(folder.join("plan"))?)?;
-    let mut result = BufWriter::new(File::create(folder.join("trace"))?);
+    let result = File::create(folder.join("trace"))?;
     let (status, trace) = tracer::run(&plan, launch.command());
-    serde_json::to_writer(&mut result, &(status.map(ExitStatus::into_raw), trace))?;
-    result.flush()
+    job::send(result, &(status.map(ExitStatus::into_raw), trace))
 }

@@ -71,12 +71,11 @@ impl Follower<'_> {
     fn decode(&mut self, tracee: Tracee, call: &Invocation) -> Option<(Act, Operand)> {
         /// Later ones are a walk through all of `/proc`, as `ps` makes, at two stops each.
         const LOOKS_IN_PROC: u32 = 64;
-        let (act, operand) = decode::entering(&mut self.tree.objects, tracee, call)?;
         let live = self.tree.live.get_mut(&tracee)?;
-        let is_loading = live.last_deed.is_empty();
-        if is_loading && act == Act::Look && self.tree.objects.is_on_library_path(&operand) {
+        if live.last_deed.is_empty() && self.tree.objects.is_loaders_look(tracee, call) {
             return None;
         }
+        let (act, operand) = decode::entering(&mut self.tree.objects, tracee, call)?;
         if operand.object.as_ref().is_some_and(|file| file.id.starts_with("/proc/")) {
             live.looks_in_proc += 1;
             if live.looks_in_proc > LOOKS_IN_PROC && !self.tree.journal.attentive {

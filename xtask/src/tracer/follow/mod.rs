@@ -17,6 +17,9 @@ use steadfast_sys::trace::{Event, Filter, Stop, Tracee, Tracer};
 
 /// A parent that is killed inside `fork` never reports its child.
 const CLAIM_WITHIN: Duration = Duration::from_secs(1);
+/// A resumed task mostly stops again within this time, and waking a processor that has gone to
+/// sleep takes longer. Spinning costs processor time, so it is only for recordings, whose times count.
+const SPIN: Duration = Duration::from_micros(100);
 
 pub(super) struct Follower<'a> {
     tree: Tree,
@@ -60,8 +63,9 @@ impl<'a> Follower<'a> {
         let tracer = Tracer::start(command, &filter)?;
         let leader = tracer.leader();
         let live = BTreeMap::from([(leader, Live::default())]);
+        let (journal, objects) = (Journal::new(record), Objects::default());
         let follower = Follower {
-            tree: Tree { leader, live, journal: Journal::new(record), objects: Objects::default() },
+            tree: Tree { leader, live, journal, objects, libc: None },
             interceptors,
             steps,
             unborn: BTreeMap::new(),
@@ -74,6 +78,7 @@ impl<'a> Follower<'a> {
 
     /// Returns the leader's status, unless the tracer was told to end first.
     pub(super) fn follow(&mut self, tracer: &mut Tracer) -> Option<ExitStatus> {
+        let spin = if self.tree.journal.keeps_steps() { SPIN } else { Duration::ZERO };
         let mut calm = false;
         loop {
             let mut patience = self.unclaimed.first().map(|_| CLAIM_WITHIN);
@@ -82,7 +87,7 @@ impl<'a> Follower<'a> {
                     patience = Some(patience.map_or(most, |patience| patience.min(most)));
                 }
             });
-            let event = tracer.next(patience);
+            let event = tracer.next(spin, patience);
             calm = matches!(event, Event::Nothing);
             match event {
                 Event::End => return None,
@@ -223,6 +228,7 @@ impl<'a> Follower<'a> {
         } else {
             self.tree.objects.note_start(tracee);
         }
+        self.tree.libc.take_if(|_| tracee == self.tree.leader);
         let is_step = !quiet && self.needs_steps();
         let mut live = Live { task, quiet: true, ..Live::default() };
         if is_step {

@@ -2,7 +2,6 @@
 
 use super::Chosen;
 use crate::model::Act;
-use crate::tracer::image::images;
 use crate::tracer::interceptor::{Interceptor, Origin};
 use crate::tracer::objects::Operand;
 use crate::tracer::tree::Tree;
@@ -24,7 +23,7 @@ impl Interceptor for Changes {
     fn spawned(&mut self, tree: &mut Tree, parent: Tracee, _: Tracee, _: Origin) {
         // By now the program has loaded its C library.
         if parent == tree.leader && self.0.is_none() {
-            self.0 = Environment::of(parent);
+            self.0 = tree.find_libc().map(|libc| Environment::at(libc.environ, parent));
         }
     }
 
@@ -60,12 +59,11 @@ impl Environment {
     /// More variables than machines have. Any further ones go unwatched.
     const MOST: usize = 1024;
 
-    fn of(tracee: Tracee) -> Option<Environment> {
-        let variable = images(tracee).iter().find_map(|image| image.symbol("__environ"))?.start;
+    fn at(variable: u64, tracee: Tracee) -> Environment {
         let mut environment =
             Environment { variable, pointers: Vec::new(), by_name: BTreeMap::new() };
         environment.changed(tracee);
-        Some(environment)
+        environment
     }
 
     /// The names that were set or removed since the last look.

@@ -107,9 +107,9 @@ fn script(tracee: Tracee, program: &Image) -> Option<Script> {
     };
     // bash exports this for its loadable builtins.
     let is_bash = names::base_name(&program.path) == "bash";
-    let line = is_bash.then(|| program.symbol("line_number")).flatten();
+    let line = is_bash.then(|| program.symbols(["line_number"])).flatten();
     let line =
-        line.and_then(|at| Some(u32::from_ne_bytes(*tracee.read(at.start, 4).first_chunk()?)));
+        line.and_then(|[at]| Some(u32::from_ne_bytes(*tracee.read(at.start, 4).first_chunk()?)));
     let only_line = (text.lines().count() == 1).then_some(1);
     Some(Script { name, text, line: line.filter(|&line| line > 0).or(only_line) })
 }

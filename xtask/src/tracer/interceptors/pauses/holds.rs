@@ -105,7 +105,11 @@ impl<'a> Holds<'a> {
     }
 
     pub(super) fn ends_when_idle(&self, held: &Held) -> bool {
-        matches!(self.pauses[held.pause].until, Until::Idle | Until::Reached(_))
+        ends_when_idle(&self.pauses[held.pause])
+    }
+
+    pub(super) fn may_end_when_idle(&self) -> bool {
+        self.pauses.iter().any(ends_when_idle)
     }
 
     /// A hold whose time is up, or whose awaited site has been reached.
@@ -119,4 +123,8 @@ impl<'a> Holds<'a> {
         let index = self.held.iter().position(|held| held.tracee == tracee)?;
         Some(self.held.remove(index))
     }
+}
+
+fn ends_when_idle(pause: &Pause) -> bool {
+    matches!(pause.until, Until::Idle | Until::Reached(_))
 }

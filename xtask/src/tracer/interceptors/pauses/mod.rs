@@ -12,12 +12,16 @@ use crate::tracer::journal::Entry;
 use crate::tracer::tree::{Live, Open, Tree};
 use crate::tracer::{Plan, timers};
 use holds::Holds;
+use nix::libc;
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 use steadfast_sys::trace::{Filter, Invocation, Syscall, Tracee, When};
 
 /// How long nothing must happen, twice over, before the other tasks count as idle.
 const CALM: Duration = Duration::from_millis(3);
+
+const ALARMS: &[Syscall] =
+    &[Syscall::alarm, Syscall::setitimer, Syscall::timer_settime, Syscall::timerfd_settime];
 
 struct Pauses<'a> {
     holds: Holds<'a>,
@@ -59,7 +63,20 @@ fn acts(pauses: &[Pause]) -> Option<Vec<Act>> {
 impl Interceptor for Pauses<'_> {
     fn calls(&self) -> Filter {
         use Syscall::*;
-        Filter::default().with(When::Always, &[alarm, setitimer, timer_settime, timerfd_settime])
+        if !self.holds.may_end_when_idle() {
+            return Filter::default();
+        }
+        // Where a task may be waiting for the held one. The rare calls of that kind are steps.
+        let transfers = [read, readv, recvfrom, recvmsg, recvmmsg, write, writev, sendto, sendmsg];
+        let mut filter =
+            Filter::default().with(When::Always, ALARMS).with(When::Always, &transfers);
+        for wait in [libc::FUTEX_WAIT, libc::FUTEX_WAIT_BITSET] {
+            let (private, realtime) = (libc::FUTEX_PRIVATE_FLAG, libc::FUTEX_CLOCK_REALTIME);
+            for flags in [0, private, realtime, private | realtime] {
+                filter = filter.with(When::Equals(1, wait | flags), &[futex]);
+            }
+        }
+        filter
     }
 
     fn steps(&self) -> Steps<'_> {
@@ -70,7 +87,10 @@ impl Interceptor for Pauses<'_> {
         }
     }
 
-    fn entering(&mut self, _: &mut Tree, tracee: Tracee, call: &Invocation) -> bool {
+    fn entering(&mut self, tree: &mut Tree, tracee: Tracee, call: &Invocation) -> bool {
+        if !ALARMS.contains(&call.syscall) {
+            return !tree.live[&tracee].quiet;
+        }
         let now = Instant::now();
         self.alarms.retain(|&at| at > now);
         self.alarms.extend(timers::alarm(tracee, call).map(|left| now + left));

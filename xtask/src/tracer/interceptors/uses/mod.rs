@@ -10,13 +10,14 @@ mod variables;
 use super::Chosen;
 use crate::model::{Trace, Uses};
 use crate::tracer::Plan;
+use crate::tracer::image::Libc;
 use crate::tracer::interceptor::{Interceptor, Origin};
 use crate::tracer::tree::Tree;
 use nix::libc;
 use std::collections::BTreeSet;
 use steadfast_sys::trace::Syscall::*;
 use steadfast_sys::trace::{Filter, Invocation, Tracee};
-use variables::{Breakpoints, Hit};
+use variables::Hit;
 
 /// libtest reads this as it parses its arguments, which tells that it has taken over.
 const LIBTEST_VARIABLE: &str = "RUST_TEST_NOCAPTURE";
@@ -43,7 +44,6 @@ struct Watcher {
     uses: Uses,
     phase: Phase,
     has_started: bool,
-    breakpoints: Option<Breakpoints>,
     hits: u32,
     /// Threads that have asked where their stacks are, as each of Rust's does once.
     know_their_stacks: BTreeSet<Tracee>,
@@ -57,7 +57,6 @@ pub(super) fn for_plan(plan: &Plan) -> Chosen<'_> {
             uses: Uses::NOTHING,
             phase: Phase::Loading,
             has_started: false,
-            breakpoints: None,
             hits: 0,
             know_their_stacks: BTreeSet::new(),
             in_libc_file: BTreeSet::new(),
@@ -78,18 +77,24 @@ impl Interceptor for Watcher {
         }
     }
 
-    fn began(&mut self, _: &mut Tree, tracee: Tracee, origin: Origin) {
+    fn began(&mut self, tree: &mut Tree, tracee: Tracee, origin: Origin) {
         match origin {
             Origin::Exec if !std::mem::replace(&mut self.has_started, true) => {
                 // The vDSO answers clock reads with no system call.
                 self.uses.clocks = tracee.has_vdso();
             }
             Origin::Exec | Origin::Fork => self.uses = Uses::ANYTHING,
-            Origin::Thread => self.watch_variables(tracee),
+            Origin::Thread => self.watch_variables(tree.libc.as_ref(), tracee),
         }
     }
 
     fn entering(&mut self, tree: &mut Tree, tracee: Tracee, call: &Invocation) -> bool {
+        // The loader makes this call once every library is mapped.
+        if self.phase == Phase::Loading && call.syscall == set_tid_address {
+            self.phase = Phase::BeforeMain;
+            self.watch_variables(tree.find_libc(), tracee);
+            return false;
+        }
         let is_left_out = self.uses.processes
             || (tracee == tree.leader && self.is_main_threads_routine(tracee, call))
             || self.is_any_threads_routine(tracee, call);
@@ -101,12 +106,12 @@ impl Interceptor for Watcher {
 
     fn signalled(&mut self, tree: &mut Tree, tracee: Tracee, signal: i32) -> bool {
         let is_ours = signal == libc::SIGTRAP && tracee.is_at_breakpoint();
-        let Some(breakpoints) = self.breakpoints.as_ref().filter(|_| is_ours) else {
+        let Some(libc) = tree.libc.as_ref().filter(|_| is_ours) else {
             self.uses.signals = true;
             return false;
         };
         let is_main = tracee == tree.leader;
-        match breakpoints.hit(tracee) {
+        match variables::hit(libc, tracee) {
             Hit::Variable(name)
                 if is_main && self.phase == Phase::Libtest && is_libtests(&name) => {}
             Hit::Variable(name)
@@ -145,9 +150,9 @@ impl Interceptor for Watcher {
 }
 
 impl Watcher {
-    fn watch_variables(&mut self, tracee: Tracee) {
-        let is_set = |breakpoints: &Breakpoints| breakpoints.set(tracee);
-        if self.uses.variables.is_some() && !self.breakpoints.as_ref().is_some_and(is_set) {
+    fn watch_variables(&mut self, libc: Option<&Libc>, tracee: Tracee) {
+        if self.uses.variables.is_some() && !libc.is_some_and(|libc| variables::watch(libc, tracee))
+        {
             self.uses.variables = None;
         }
     }
@@ -156,12 +161,6 @@ impl Watcher {
     fn is_main_threads_routine(&mut self, tracee: Tracee, call: &Invocation) -> bool {
         let a = &call.arguments;
         match (self.phase, call.syscall) {
-            (Phase::Loading, set_tid_address) => {
-                self.phase = Phase::BeforeMain;
-                self.breakpoints = Breakpoints::find(tracee);
-                self.watch_variables(tracee);
-                true
-            }
             (Phase::Loading, _) => true,
             // The runtime's first call checks that the standard descriptors are open.
             (Phase::BeforeMain, poll | ppoll) if a[1] == 3 && polls_stdio(tracee, a[0]) => {

@@ -2,6 +2,9 @@
 //!
 //! With no harness, so that the main thread is the only one unless a probe starts another.
 
+mod transfers;
+mod waits;
+
 use std::io::{BufRead, BufReader};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, Stdio};
@@ -21,7 +24,7 @@ const SIGKILL: i32 = 9;
 const SIGUSR1: i32 = 10;
 const SIGCONT: i32 = 18;
 const SIGSTOP: i32 = 19;
-const SIGWINCH: i32 = 28;
+const SIGCHLD: i32 = 17;
 const REAL_TIME: i32 = 40;
 const WUNTRACED: i32 = 2;
 const WCONTINUED: i32 = 8;
@@ -65,18 +68,8 @@ fn change(child: &Child, options: i32) -> std::process::ExitStatus {
     ExitStatusExt::from_raw(status)
 }
 
-/// Sends a signal that is ignored by default, over and over, until the child ends.
-fn pester(name: &str) {
-    let mut child = waiting(name);
-    while child.try_wait().unwrap().is_none() {
-        kill(child.id(), SIGWINCH);
-        thread::sleep(Duration::from_millis(5));
-    }
-    println!("{}", line(&mut child));
-}
-
-/// Makes ptrace fail with EPERM here and in all descendants, as a container's profile does.
-fn deny_ptrace() {
+/// Makes the call fail with EPERM here and in all descendants, as a container's profile does.
+fn deny(call: &str) {
     #[repr(C)]
     struct Op(u16, u8, u8, u32);
     #[repr(C)]
@@ -86,10 +79,15 @@ fn deny_ptrace() {
     }
     const NO_NEW_PRIVS: i32 = 38;
     const SET_SECCOMP: i32 = 22;
-    let ptrace = if cfg!(target_arch = "x86_64") { 101 } else { 117 };
-    let (load_number, if_ptrace) = (Op(0x20, 0, 0, 0), Op(0x15, 0, 1, ptrace));
+    let (on_x86_64, on_aarch64) = match call {
+        "ptrace" => (101, 117),
+        "seccomp" => (317, 277),
+        _ => (310, 270),
+    };
+    let number = if cfg!(target_arch = "x86_64") { on_x86_64 } else { on_aarch64 };
+    let (load_number, if_it) = (Op(0x20, 0, 0, 0), Op(0x15, 0, 1, number));
     let (fail, allow) = (Op(6, 0, 0, 0x0005_0001), Op(6, 0, 0, 0x7fff_0000));
-    let filter = [load_number, if_ptrace, fail, allow];
+    let filter = [load_number, if_it, fail, allow];
     // SAFETY: the program describes `filter`, which outlives the calls.
     unsafe {
         assert_eq!(prctl(NO_NEW_PRIVS, 1_u64, 0_u64, 0_u64, 0_u64), 0);
@@ -140,8 +138,6 @@ fn main() {
             let error = thread::spawn(move || Command::new("sh").args(["-c", &script]).exec());
             panic!("{:?}", error.join());
         }
-        "ignored signal in epoll" => pester("wait briefly"),
-        "ignored signal in a timed read" => pester("read briefly"),
         "handled signal in epoll" => {
             let mut child = waiting("wait for ever");
             kill(child.id(), SIGUSR1);
@@ -157,8 +153,11 @@ fn main() {
             child.wait().unwrap();
         }
 
-        "without ptrace" => {
-            deny_ptrace();
+        "transfer" => transfers::probe(&env::args().nth(2).unwrap(), &env::args().nth(3).unwrap()),
+        "timed wait" => waits::probe(&env::args().nth(2).unwrap()),
+
+        name @ ("without ptrace" | "without seccomp" | "without process_vm_readv") => {
+            deny(&name["without ".len()..]);
             panic!(
                 "{}",
                 Command::new(env::args().nth(2).unwrap()).args(env::args().skip(3)).exec()
@@ -169,12 +168,6 @@ fn main() {
             wait_in_epoll(-1);
         }
         "wait briefly" => wait_in_epoll(200),
-        "read briefly" => {
-            let (mut socket, _peer) = std::os::unix::net::UnixStream::pair().unwrap();
-            socket.set_read_timeout(Some(Duration::from_millis(200))).unwrap();
-            println!("waiting");
-            println!("{:?}", io::Read::read(&mut socket, &mut [0]).unwrap_err().kind());
-        }
         "spin" => {
             let start = Instant::now();
             while start.elapsed() < Duration::from_secs(60) {}
