@@ -69,8 +69,8 @@ fn stage() -> Stage {
         format!("#[macro_use]\nextern crate steadfast;\nsteadfast::main!();\n{}", tests(count))
     };
     for (name, harness, source) in [
-        ("ours_1000", false, ours(1000)),
-        ("ours_10000", false, ours(10_000)),
+        ("ours_1000", true, ours(1000)),
+        ("ours_10000", true, ours(10_000)),
         ("libtest_1000", true, tests(1000)),
         ("bare_fork", false, BARE_FORK.into()),
     ] {

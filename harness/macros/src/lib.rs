@@ -39,6 +39,8 @@ pub fn test(options: TokenStream, item: TokenStream) -> TokenStream {
 
 /// Hands a test target to the runner. It belongs in the crate root.
 ///
+/// The runner then starts before libtest's `main`, and runs every test that libtest lists.
+///
 /// Under `harness = false` it defines `main`, and takes one optional argument: an expression that
 /// gives more tests, as `Trial`s.
 #[proc_macro]
