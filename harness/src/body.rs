@@ -23,7 +23,7 @@ pub fn skip(reason: std::fmt::Arguments) -> ! {
 
 /// Runs the test on the calling thread.
 pub(crate) fn run(target: &Target, test: &Test) -> Verdict {
-    let undecided = test.options.returns_a_value.then(Undecided::new).inspect(Undecided::collect);
+    let undecided = if test.options.returns_a_value { Some(collect_sandboxes()) } else { None };
     // A sandbox is kept when a panic drops it, but not for a skip or an expected panic.
     let judged = steadfast_fixtures::unless_expected(|| {
         let mut code = ExitCode::FAILURE;
@@ -39,6 +39,12 @@ pub(crate) fn run(target: &Target, test: &Test) -> Verdict {
         let _ = io::stderr().write_all(undecided.decide(verdict.is_failure()).as_bytes());
     }
     verdict
+}
+
+fn collect_sandboxes() -> Undecided {
+    let undecided = Undecided::new();
+    undecided.collect();
+    undecided
 }
 
 /// std ends a short backtrace at a function with this name, so the runner's frames are left out.

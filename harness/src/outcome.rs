@@ -14,9 +14,12 @@ pub(crate) enum Verdict {
 }
 
 impl Verdict {
+    /// A pass, encoded.
+    pub(crate) const PASSED: &[u8] = b"P";
+
     pub(crate) fn encode(&self) -> Cow<'static, [u8]> {
         match self {
-            Self::Passed => Cow::Borrowed(b"P"),
+            Self::Passed => Cow::Borrowed(Self::PASSED),
             Self::Failed(note) => [b"F", note.as_bytes()].concat().into(),
             Self::Ignored(reason) => [b"I", reason.as_bytes()].concat().into(),
         }

@@ -96,7 +96,7 @@ impl Chatter {
         own(time.split_once("\n\n").unwrap_or_default().1.as_bytes());
         let counts = summary.rsplit_once(". ").unwrap_or_default().1;
         if counts.contains(" passed; 0 failed; 0 ignored") && !counts.starts_with("0 ") {
-            return Verdict::of_process(&Verdict::Passed.encode(), status);
+            return Verdict::of_process(Verdict::PASSED, status);
         }
         let note = summary.split_once(" stdout ----\nnote: ").unwrap_or_default().1;
         Verdict::Failed(note.rsplit_once("\n\nfailures:\n").unwrap_or_default().0.into())

@@ -48,7 +48,7 @@ pub fn take_over(target: &'static Target, finish_start: &dyn Fn()) {
 
 /// Opens each test that has our attribute, for when libtest calls it.
 #[doc(hidden)]
-#[inline]
+#[inline(always)]
 pub fn require_main() {
     if !HAS_MAIN.load(Ordering::Relaxed) {
         lacks_main();

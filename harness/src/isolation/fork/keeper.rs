@@ -91,8 +91,10 @@ impl Keeper {
             let me = std::process::id();
             let verdict = body::run(run.target, test);
             // A fork that the test made may return here too, and has no say.
-            if std::process::id() == me {
-                mailbox.put(&verdict.encode());
+            match verdict {
+                _ if std::process::id() != me => {}
+                Verdict::Passed => mailbox.put(Verdict::PASSED),
+                other => mailbox.put(&other.encode()),
             }
             if exits_in_turn {
                 coverage::take_turn();
