@@ -41,7 +41,14 @@ fn an_allowed_leak_is_a_warning_and_is_ended_too(#[case] words: &str) {
 #[test]
 fn a_child_that_is_just_exiting_is_no_leak() {
     let ran = Specimen::new("processes").run("leaves:: --skip daemon");
-    ran.assert_passed(5);
+    ran.assert_passed(6);
     assert_eq!(ran.stderr, "");
     ran.assert_left_nothing();
+}
+
+/// With this scale, the wait for it to go would outlast the test.
+#[test]
+fn a_long_sleep_is_a_leak_at_once() {
+    let ran = Specimen::new("processes").run("STEADFAST_TIMEOUT_SCALE=10000 a_sleeping_daemon");
+    assert_has(ran.output_of("leaves::a_sleeping_daemon"), &["leaked 1 process"]);
 }

@@ -231,7 +231,7 @@ impl<'a> Watch<'a> {
 
     /// Describes what the test has left behind, once it is clear that it is not just exiting.
     fn leaks(&mut self) -> Option<String> {
-        let mut settling = Settling::new(self.keeper.run);
+        let mut settling = Settling::new(self.keeper.run, self.start);
         loop {
             match settling.look() {
                 Err(leaks) => return Some(leaks),

@@ -226,6 +226,16 @@ mod leaves {
     }
 
     #[test]
+    fn a_sleeping_daemon() {
+        sh("exec sleep 1234567").spawn().unwrap();
+    }
+
+    #[test]
+    fn a_child_whose_sleep_is_nearly_over() {
+        sh("exec sleep 0.05").spawn().unwrap();
+    }
+
+    #[test]
     fn an_unreaped_child() {
         sh("exit 0").spawn().unwrap();
     }
