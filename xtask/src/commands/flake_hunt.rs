@@ -2,12 +2,12 @@
 
 use crate::conditions::{Effect, Menu};
 use crate::config::{Settings, duration};
-use crate::exec::{Lab, Scratch, catch_interrupts};
+use crate::exec::{Pool, Scratch, catch_interrupts};
 use crate::frameworks::{CargoFlags, Filter, Project, Suite};
-use crate::hunt::Scope;
-use crate::hunt::{Hunt, Options};
+use crate::hunt::{self, Hunt, Knowledge, Options, Scope};
 use crate::model::{Ending, Family, Report, Source};
-use crate::output::{Outputs, ReportFile};
+use crate::output::{Outputs, Progress, ReportFile};
+use crate::stages;
 use crate::util::secrets;
 use anyhow::{Context, Result, bail};
 use std::collections::BTreeSet;
@@ -101,29 +101,24 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         menu.rule_out(|effect| dies(effect).then(|| "cargo itself cannot run so".to_owned()));
     }
     catch_interrupts()?;
-    let deadline = options.budget.and_then(|budget| start.checked_add(budget));
-    let mut lab = Lab::new(&suite, scratch, menu, deadline)?;
-    lab.end_at(deadline);
-    lab.asking(|ask| args.filter.list(&mut suite, ask))?;
+    let mut pool = Pool::new(&suite, scratch, menu, start, options.budget)?;
+    pool.asking(|ask| args.filter.list(&mut suite, ask))?;
     args.check_some_test(&suite)?;
     suite.whole &= args.scope.since.is_none();
 
-    let tiers = args.scope.tiers(&suite)?;
-    let mut places = tiers.concat();
-    places.sort_unstable();
-    let case = |place| places.binary_search(place).ok();
-    let tiers: Vec<Vec<_>> =
-        tiers.iter().map(|tier| tier.iter().filter_map(case).collect()).collect();
-    let mut hunt = Hunt::new(lab, suite, &places, options, settings);
-    hunt.report.shard = args.scope.shard;
+    let mut stages = stages::all(pool.menu());
+    let (hunted, plan) = (args.scope.tests(&suite)?, stages::plan(&stages));
+    let outputs = std::mem::take(&mut suite.outputs);
+    let mut known =
+        Knowledge::new(suite, &hunted, plan, pool.menu().clone(), pool.protections(), options);
+    known.head.shard = args.scope.shard;
+    known.digest_builds(&outputs);
     if let Some(earlier) = earlier {
-        hunt.resume(earlier)?;
+        known.resume(earlier)?;
     }
-    hunt.save_to(file.clone());
-    hunt.run(&tiers)?;
-
-    let Hunt { lab, report, settings, .. } = hunt;
-    drop(lab);
+    let mut progress = Progress::new(&settings, Some(&file));
+    let report = hunt::run(&mut Hunt::new(known, &mut pool, &mut progress), &mut stages)?;
+    drop((progress, pool));
     // Whoever interrupts a hunt does not want the script around it to go on.
     let partial = args.partial && report.ending != Ending::Interrupted;
     args.outputs.conclude(&report, &settings, file.path(), partial)

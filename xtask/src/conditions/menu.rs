@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use clap::ValueEnum;
 use std::path::Path;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Menu {
     /// Every condition that is known, with the reason if it is left out.
     entries: Vec<(Condition, Option<String>)>,
@@ -50,6 +50,13 @@ impl Menu {
         for (condition, reason) in self.entries.iter_mut().filter(|(_, reason)| reason.is_none()) {
             *reason = condition.effects.iter().find_map(&obstacle);
         }
+    }
+
+    /// Leaves out, for `reason`, each condition that could turn a test against the user's files.
+    pub(crate) fn rule_out_harm(&mut self, reason: &str) {
+        let harmful =
+            self.entries.iter_mut().filter(|(it, left_out)| left_out.is_none() && it.can_do_harm());
+        harmful.for_each(|(_, left_out)| *left_out = Some(reason.to_owned()));
     }
 
     pub(crate) fn has(&self, family: Family) -> bool {

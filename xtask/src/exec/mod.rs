@@ -1,6 +1,7 @@
 //! Runs trials, several at once or alone, until the budget ends or the user interrupts.
 
 mod decoy;
+mod executor;
 mod home;
 pub(crate) mod keeper;
 mod obstacles;
@@ -15,7 +16,8 @@ mod slot;
 mod stop;
 mod tmpdir;
 
-pub(crate) use pool::Lab;
+pub(crate) use executor::{Executor, Ticket};
+pub(crate) use pool::Pool;
 pub(crate) use scratch::Scratch;
 pub(crate) use stop::{Stop, catch_interrupts};
 

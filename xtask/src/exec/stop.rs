@@ -40,7 +40,7 @@ pub(super) fn is_interrupted_twice() -> bool {
     INTERRUPTS.load(Ordering::Relaxed) > 1
 }
 
-/// From now on SIGINT, SIGTERM and SIGHUP stop the lab, so that a report can still be written.
+/// From now on SIGINT, SIGTERM and SIGHUP stop the hunt, so that a report can still be written.
 ///
 /// Call it before any thread is started, and after the build, which would inherit the mask.
 pub(crate) fn catch_interrupts() -> anyhow::Result<()> {

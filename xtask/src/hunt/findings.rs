@@ -1,15 +1,32 @@
-//! Entering findings and failures in the report.
+//! Entering findings.
 
-use super::{CaseId, Confirmed, Hunt};
-use crate::exec::Stop;
+use super::{Knowledge, TestId};
 use crate::frameworks::by_hand;
 use crate::model::{
-    DistinctFailure, Evidence, Failure, Family, Finding, Kind, Provocation, Severity,
+    Counts, Evidence, Failure, Family, Finding, Kind, Outcome, Provocation, Recipe, Severity,
 };
-use crate::stats::rate;
+use crate::stats::{Comparison, rate};
 
-/// A test that fails in more ways than this puts something of each run into its message.
-const MOST_FAILURES: usize = 8;
+/// A cause that has held against a control.
+pub(crate) struct Confirmed {
+    pub comparison: Comparison,
+    pub recipe: Recipe,
+    /// A run that failed with it.
+    pub sample: Outcome,
+}
+
+impl Confirmed {
+    /// For a failure that names its own cause. The test's baseline is its control.
+    pub(crate) fn seen_once(recipe: Recipe, sample: Outcome) -> Confirmed {
+        let (with, without) = (Counts { failed: 1, runs: 1 }, Counts { failed: 0, runs: 1 });
+        Confirmed { comparison: Comparison { with, without, confirmed: true }, recipe, sample }
+    }
+
+    /// What the failing runs have and the control has not.
+    pub(crate) fn culprits(&self) -> &[Provocation] {
+        &self.recipe.with[self.recipe.without.len()..]
+    }
+}
 
 /// What a stage says about a cause that it has confirmed.
 pub(crate) struct Draft {
@@ -32,17 +49,17 @@ impl Draft {
     }
 }
 
-impl Hunt {
-    /// Adds the finding, or replaces the one with its cause. It is saved before it is shown.
-    pub(crate) fn record(
-        &mut self,
-        case: CaseId,
-        draft: Draft,
-        found: Confirmed,
-    ) -> Result<(), Stop> {
+impl Knowledge {
+    /// The id under which reports know the test, or its finding for `cause`.
+    pub(crate) fn stored_id(&self, test: TestId, cause: &str) -> String {
+        self.binary(test).target.id(&self.tests[test].name, cause)
+    }
+
+    /// Adds the finding, or replaces the one with its cause.
+    pub(crate) fn record(&mut self, test: TestId, draft: Draft, found: Confirmed) {
         let Draft { cause, kind, severity, trigger, fix, first_failed_run, race } = draft;
         let finding = Finding {
-            id: self.target(case).id(&self.test(case).name, &cause),
+            id: self.stored_id(test, &cause),
             kind,
             severity,
             trigger,
@@ -54,31 +71,29 @@ impl Hunt {
             race,
             fix,
             replay: String::new(),
-            shell: self.shell_line(case, &found).filter(|_| kind != Kind::Random),
+            shell: self.shell_line(test, &found).filter(|_| kind != Kind::Random),
             recipe: found.recipe,
             accepted: None,
         };
-        let findings = &mut self.report.tests[case].findings;
+        let findings = &mut self.tests[test].findings;
         if let Some(earlier) = findings.iter_mut().find(|earlier| earlier.id == finding.id) {
-            *earlier = finding;
-            return Ok(());
+            return *earlier = finding;
         }
-        findings.push(finding);
-        self.save()?;
-        let test = self.test(case);
-        test.findings.last().inspect(|finding| self.progress.found(test, finding));
-        Ok(())
+        if self.shown_triggers.insert(format!("{severity} {}", finding.trigger)) {
+            self.news.push((self.stored_id(test, ""), Some(finding.id.clone())));
+        }
+        self.tests[test].findings.push(finding);
     }
 
-    pub(crate) fn has_finding(&self, case: CaseId, cause: &str) -> bool {
-        let findings = &self.test(case).findings;
+    pub(crate) fn has_finding(&self, test: TestId, cause: &str) -> bool {
+        let findings = &self.tests[test].findings;
         !findings.is_empty() && {
-            let id = self.target(case).id(&self.test(case).name, cause);
+            let id = self.stored_id(test, cause);
             findings.iter().any(|finding| finding.id == id)
         }
     }
 
-    fn shell_line(&self, case: CaseId, found: &Confirmed) -> Option<String> {
+    fn shell_line(&self, test: TestId, found: &Confirmed) -> Option<String> {
         use Provocation::{After, Beside, Condition, Shuffle, Threads, WholeBinary};
         let by_flags = |one: &Provocation| {
             matches!(
@@ -86,30 +101,27 @@ impl Hunt {
                 Condition(_) | After(_) | Beside(_) | Threads(_) | Shuffle(_) | WholeBinary
             )
         };
-        let conditions = || self.lab.menu().among(&found.recipe.with);
+        let conditions = || self.menu.among(&found.recipe.with);
         // The hunt's own surroundings cannot be had by hand, and a project's values may be secrets.
         let own =
             found.recipe.without.iter().any(|one| !by_flags(one) || matches!(one, Condition(_)));
         let secret = conditions().any(|condition| condition.family == Family::Custom);
-        if own || secret || !found.recipe.with.iter().all(by_flags) {
+        // By hand, nothing would protect the files.
+        let destroys = !found.sample.destroyed.is_empty();
+        if own || secret || destroys || !found.recipe.with.iter().all(by_flags) {
             return None;
         }
         let effects = conditions().flat_map(|condition| condition.effects);
-        by_hand(&self.report.source, self.target(case), &found.sample.arguments, effects)
-    }
-
-    pub(super) fn keep_failure(&mut self, case: CaseId, failure: &Failure) {
-        let kept = &mut self.report.tests[case].failures;
-        let has_room = kept.len() < MOST_FAILURES;
-        match kept.iter_mut().find(|kept| kept.failure.is_like(failure)) {
-            Some(kept) => kept.count += 1,
-            None if has_room => kept.push(DistinctFailure { failure: failure.clone(), count: 1 }),
-            None => {}
-        }
+        by_hand(&self.head.source, &self.binary(test).target, &found.sample.arguments, effects)
     }
 }
 
 impl Failure {
+    /// Failures with one root come from one line, whatever values they print.
+    pub(crate) fn has_root_of(&self, other: &Failure) -> bool {
+        (self.location.is_some() && self.location == other.location) || self.is_like(other)
+    }
+
     /// Whether both come from one line and say the same, but for numbers and temporary paths. With
     /// no line, as for a command, what was printed last must be alike too.
     pub(crate) fn is_like(&self, other: &Failure) -> bool {

@@ -1,44 +1,49 @@
-//! The hunt: baseline, provoke, confirm, minimise, record.
+//! One hunt: what is known of each test, the scheduler that picks the next run, and the budget.
 //!
-//! Each stage provokes many runs at once. A failure there is only a suspicion: it is taken up with
-//! no other run active, and becomes a finding only against a control.
+//! The [`Stage`]s offer runs, and the scheduler makes many of them at once. A failure there is only
+//! a lead: it is followed up with no other run active, and becomes a finding only against a control.
 
-mod baseline;
-mod case;
 mod chance;
-mod company;
-mod conditions;
-mod extras;
 mod findings;
-mod investigate;
-mod leaks;
-mod ledger;
-mod order;
-mod plan;
-mod reruns;
-mod running;
+mod groups;
+mod knowledge;
+mod observe;
+mod reporter;
+mod resume;
+mod scheduler;
 mod scope;
-mod shuffles;
 mod since;
+mod snapshot;
+mod stage;
+mod test;
+mod trials;
 
-pub(crate) use case::CaseId;
-pub(crate) use findings::Draft;
-pub(crate) use investigate::Confirmed;
-pub(crate) use scope::Scope;
+pub(crate) use findings::{Confirmed, Draft};
+pub(crate) use knowledge::{Cause, Knowledge};
+pub(crate) use observe::loss_of;
+pub(crate) use reporter::{Event, Reporter, Standing};
+pub(crate) use scheduler::run;
+pub(crate) use scope::{Scope, Tier};
+pub(crate) use stage::{Agenda, AnyStage, Pass, Stage, Urgency};
+pub(crate) use test::{Cost, Health, PlainFailure, TestId};
 
-use crate::config::Settings;
-use crate::exec::Lab;
-use crate::frameworks::{Suite, Target};
-use crate::model::{Provocation, Report, Stage, Test, TestIndex, Verdict};
-use crate::output::Progress;
-use case::Case;
-use std::collections::HashMap;
-use std::sync::Arc;
+use crate::exec::{Executor, Stop, Ticket};
+use crate::model::{Ending, Outcome, Report, StageId, Trial};
+use anyhow::Result;
 use std::time::Duration;
+
+/// The least time between two saves of mere progress. A new cause is saved at once.
+const SAVE_EVERY: Duration = Duration::from_secs(1);
+
+/// The wait is also this many times what a save takes, so that a big report costs 2% of the time.
+const SAVE_SHARE: u32 = 50;
+
+/// How soon the end of the budget is noticed.
+const LOOK_EVERY: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Debug)]
 pub(crate) struct Options {
-    /// How many runs at once.
+    /// How many runs may use a processor at once.
     pub jobs: usize,
     pub seed: u64,
     pub budget: Option<Duration>,
@@ -48,90 +53,100 @@ pub(crate) struct Options {
     pub tolerance: Duration,
 }
 
-pub(crate) struct Hunt {
-    pub lab: Lab,
-    pub options: Options,
-    /// Its tests are in the order of `cases`.
-    pub report: Report,
-    pub settings: Settings,
-    targets: Vec<Arc<Target>>,
-    binaries: Vec<company::Binary>,
-    cases: Vec<Case>,
-    /// The hunted cases, which come first. The rest are extras.
-    by_place: HashMap<TestIndex, CaseId>,
-    extras: HashMap<TestIndex, CaseId>,
-    /// Whether it hunts a shard, or one tier after another, and so needs extras.
-    in_parts: bool,
-    stage: Stage,
-    /// The sets of conditions that have explained a failure, the most recent first.
-    hints: Vec<Vec<Provocation>>,
-    ledger: ledger::Ledger,
-    progress: Progress,
+/// What is known, with the means to learn more and to tell of it.
+pub(crate) struct Hunt<'a> {
+    pub known: Knowledge,
+    executor: &'a mut dyn Executor,
+    reporter: &'a mut dyn Reporter,
+    /// The stage whose lead is being followed.
+    stage: StageId,
+    /// Whether that lead goes on when the budget is spent.
+    is_essential: bool,
+    standing: Standing,
+    next_save: Duration,
 }
 
-impl Hunt {
-    /// A hunt of the tests at `places`, which saves nothing until it is told where.
+impl<'a> Hunt<'a> {
     pub(crate) fn new(
-        lab: Lab,
-        suite: Suite,
-        places: &[TestIndex],
-        options: Options,
-        settings: Settings,
-    ) -> Hunt {
-        let report = ledger::blank_report(&lab, &suite, places, &options);
+        known: Knowledge,
+        executor: &'a mut dyn Executor,
+        reporter: &'a mut dyn Reporter,
+    ) -> Hunt<'a> {
+        let (stage, standing) = (StageId::Baseline, Standing::default());
         Hunt {
-            lab,
-            options,
-            report,
-            settings,
-            binaries: suite.targets.iter().map(|_| company::Binary::default()).collect(),
-            targets: suite.targets.into_iter().map(Arc::new).collect(),
-            cases: places.iter().map(|&place| Case { place, ..Case::default() }).collect(),
-            by_place: places.iter().copied().zip(0..).collect(),
-            extras: HashMap::new(),
-            in_parts: false,
-            stage: Stage::Baseline,
-            hints: Vec::new(),
-            ledger: ledger::Ledger::new(),
-            progress: Progress::new(),
+            known,
+            executor,
+            reporter,
+            stage,
+            is_essential: false,
+            standing,
+            next_save: SAVE_EVERY,
         }
     }
 
-    pub(crate) fn test(&self, case: CaseId) -> &Test {
-        &self.report.tests[case]
+    /// What remains of the budget, if there is one.
+    pub(crate) fn time_left(&self) -> Option<Duration> {
+        self.known.options.budget.map(|budget| budget.saturating_sub(self.executor.now()))
     }
 
-    pub(crate) fn place(&self, case: CaseId) -> TestIndex {
-        self.cases[case].place
+    /// The time since the hunt began.
+    pub(crate) fn now(&self) -> Duration {
+        self.executor.now()
     }
 
-    pub(crate) fn target(&self, case: CaseId) -> &Target {
-        &self.targets[self.place(case).0]
+    fn is_over_budget(&self) -> bool {
+        self.time_left() == Some(Duration::ZERO)
     }
 
-    /// The case for a test of the target at `target`, if that test is hunted and not mere company.
-    pub(crate) fn case_of(&self, target: usize, test: &str) -> Option<CaseId> {
-        let index = self.targets[target].tests.binary_search_by(|name| name.as_str().cmp(test));
-        self.by_place.get(&(target, index.ok()?)).copied()
-    }
-
-    /// How long a passing run takes, once one has been seen.
-    pub(crate) fn baseline(&self, case: CaseId) -> Option<Duration> {
-        let milliseconds = self.test(case).baseline_ms?;
-        Duration::try_from_secs_f64(milliseconds / 1000.0).ok()
-    }
-
-    /// Whether it can pass, and so whether there is anything to provoke.
-    pub(crate) fn is_live(&self, case: CaseId) -> bool {
-        self.test(case).baseline_ms.is_some() && self.test(case).verdict != Verdict::Broken
-    }
-
-    /// `cases`, target by target.
-    pub(crate) fn by_target(&self, cases: &[CaseId]) -> Vec<Vec<CaseId>> {
-        let mut groups = std::collections::BTreeMap::<usize, Vec<CaseId>>::new();
-        for &case in cases {
-            groups.entry(self.place(case).0).or_default().push(case);
+    /// Makes a run with no other run active. Only a follow-up may do so.
+    pub(crate) fn run_alone(&mut self, trial: &Trial) -> Result<Outcome, Stop> {
+        let may_go_on = |hunt: &Hunt| match hunt.is_over_budget() && !hunt.is_essential {
+            true => Err(Stop::BudgetSpent),
+            false => Ok(()),
+        };
+        may_go_on(self)?;
+        let ticket = self.start(trial)?;
+        loop {
+            // Any other run was given up when the budget ended.
+            let ended = self.executor.wait(LOOK_EVERY)?.filter(|(ended, _)| *ended == ticket);
+            if let Some((_, mut outcome)) = ended {
+                self.known.observe(self.stage, trial, &mut outcome, true);
+                self.tell()?;
+                return Ok(outcome);
+            }
+            self.tell()?;
+            may_go_on(self)?;
         }
-        groups.into_values().collect()
+    }
+
+    fn start(&mut self, trial: &Trial) -> Result<Ticket, Stop> {
+        self.standing.runs += 1;
+        self.executor.start(&self.known.binaries[trial.subject.0].target, trial.clone())
+    }
+
+    /// Saves the report if that is due, and shows what is new. A finding is saved before it shows.
+    fn tell(&mut self) -> Result<()> {
+        let news = std::mem::take(&mut self.known.news);
+        if !news.is_empty() || self.now() >= self.next_save {
+            let report = self.save(Ending::Running)?;
+            for (test, finding) in news {
+                let Some(test) = report.tests.iter().find(|stored| stored.id == test) else {
+                    continue;
+                };
+                let found = test.findings.iter().find(|one| Some(&one.id) == finding.as_ref());
+                self.reporter.event(found.map_or(Event::Broken(test), |it| Event::Found(test, it)));
+            }
+        }
+        self.standing.budget_left = self.time_left();
+        self.reporter.event(Event::Tick(&self.standing));
+        Ok(())
+    }
+
+    fn save(&mut self, ending: Ending) -> Result<Report> {
+        let began = self.now();
+        let mut report = self.known.snapshot(ending, began, self.standing.plan_left);
+        self.reporter.save(&mut report)?;
+        self.next_save = self.now() + SAVE_EVERY.max((self.now() - began) * SAVE_SHARE);
+        Ok(report)
     }
 }

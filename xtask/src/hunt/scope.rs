@@ -18,9 +18,22 @@ pub(crate) struct Scope {
     pub shard: Option<Shard>,
 }
 
+/// How urgent a test is. Without `--since`, every test is in the first tier.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Tier {
+    /// The hunt is whole only once these have been through the plan.
+    Required,
+    InEditedFile,
+    InAffectedPackage,
+}
+
+impl Tier {
+    pub(crate) const ALL: [Tier; 3] = [Tier::Required, Tier::InEditedFile, Tier::InAffectedPackage];
+}
+
 impl Scope {
-    /// The tests to hunt, the most urgent tier first. No tier is empty.
-    pub(crate) fn tiers(&self, suite: &Suite) -> Result<Vec<Vec<TestIndex>>> {
+    /// The tests to hunt.
+    pub(crate) fn tests(&self, suite: &Suite) -> Result<Vec<(TestIndex, Tier)>> {
         let mut tiers = match &self.since {
             Some(revision) => since::tiers(suite, revision)?,
             None => vec![suite.places().collect()],
@@ -33,8 +46,10 @@ impl Scope {
             };
             tiers.iter_mut().for_each(|tier| tier.retain(is_mine));
         }
-        tiers.retain(|tier| !tier.is_empty());
-        Ok(tiers)
+        let tiers = tiers.into_iter().zip(Tier::ALL);
+        Ok(tiers
+            .flat_map(|(tests, tier)| tests.into_iter().map(move |test| (test, tier)))
+            .collect())
     }
 }
 

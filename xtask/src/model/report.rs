@@ -87,8 +87,8 @@ pub(crate) enum Ending {
     PlanDone,
 }
 
-/// One step of the plan, in the order in which they run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// One step of the plan.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Stage {
     /// The test alone, as things are.
@@ -102,7 +102,8 @@ pub(crate) enum Stage {
     Reruns,
     /// Pauses at system calls.
     Timing,
-    /// Every two conditions together, and each without each other.
+    /// Every two conditions together, and each without each other. It comes after the plan, which
+    /// has it only in older reports.
     Pairs,
 }
 
@@ -153,6 +154,9 @@ pub(crate) struct Test {
     /// How long a passing run takes.
     pub baseline_ms: Option<f64>,
     pub tried: BTreeSet<Stage>,
+    /// The stages that have gone beyond the plan with it, and tried all that they know.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub thorough: BTreeSet<Stage>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub not_tried: Vec<NotTried>,
     /// The conditions, or whole families of them, that a recorded run shows it cannot depend on.
@@ -161,6 +165,9 @@ pub(crate) struct Test {
     /// What every run of it needs in order to pass at all.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub needs: Vec<Provocation>,
+    /// The protection that it ran under, where it fails under the machine's strongest.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub protection: Option<Protection>,
     /// Each distinct way in which it failed, whether or not that was confirmed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub failures: Vec<DistinctFailure>,

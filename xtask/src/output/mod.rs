@@ -12,7 +12,7 @@ mod text;
 mod words;
 
 pub(crate) use history::ReportFile;
-pub(crate) use progress::{Progress, UNMEASURED};
+pub(crate) use progress::Progress;
 
 use crate::config::Settings;
 use crate::model::{Report, Source};

@@ -4,14 +4,17 @@ use crate::model::Counts;
 
 /// How unlikely the counts must be, were the trigger innocent.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Doubt(pub f64);
+pub(crate) struct Significance(pub f64);
 
-impl Doubt {
+impl Significance {
     /// Met by 7 failures in 7 against none in 7.
-    pub(crate) const USUAL: Doubt = Doubt(1e-3);
+    pub(crate) const USUAL: Significance = Significance(1e-3);
     /// For a test that fails by chance, and so comes under suspicion again and again. Met by 10
     /// failures in 10 against none in 10.
-    pub(crate) const STRICT: Doubt = Doubt(1e-5);
+    pub(crate) const STRICT: Significance = Significance(1e-5);
+    /// Where there is other evidence: the cause is confirmed on another test, or the failure names
+    /// it, as a leaked process does. Met by 3 failures in 3 against none in 3.
+    pub(crate) const EXPECTED: Significance = Significance(0.06);
 }
 
 /// Enough rounds to confirm a trigger that works one time in six.
@@ -19,6 +22,10 @@ const MOST_ROUNDS: u64 = 100;
 
 /// The rounds granted for each failure that the trigger is ahead by, and for a start.
 const ROUNDS_PER_LEAD: u64 = 6;
+
+/// A trigger that has never let the test pass gets this many rounds, unless the control fails as
+/// often: enough for a test that fails half the time by itself.
+const ROUNDS_WHILE_SURE: u64 = 25;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Comparison {
@@ -29,18 +36,28 @@ pub(crate) struct Comparison {
 
 /// Runs with the trigger (`true`) and without it in turns, so that whatever else changes on the
 /// machine meets both, until the difference is beyond doubt or is not going to be.
+///
+/// Each round has `controls` runs without it. Where those are much cheaper, more of them give the
+/// same certainty from fewer rounds.
 pub(crate) fn compare<E>(
-    doubt: Doubt,
+    significance: Significance,
+    controls: u64,
     mut fails: impl FnMut(bool) -> Result<bool, E>,
 ) -> Result<Comparison, E> {
     let mut seen = Comparison::default();
     loop {
         seen.with.add(fails(true)?);
-        seen.without.add(fails(false)?);
-        let doubt = if seen.without.failed > 0 { doubt.0.min(Doubt::STRICT.0) } else { doubt.0 };
-        seen.confirmed = chance_of(seen.with, seen.without) < doubt;
-        let lead = seen.with.failed.saturating_sub(2 * seen.without.failed);
-        if seen.confirmed || seen.with.runs >= MOST_ROUNDS.min(ROUNDS_PER_LEAD * (lead + 1)) {
+        for _ in 0..controls {
+            seen.without.add(fails(false)?);
+        }
+        let Comparison { with, without, .. } = seen;
+        let level = if without.failed > 0 { Significance::STRICT } else { significance };
+        seen.confirmed = chance_of(with, without) < level.0;
+        let lead = with.failed.saturating_sub((2 * without.failed).div_ceil(controls));
+        let is_sure = with.failed == with.runs && without.failed < 3 + without.runs / 2;
+        let rounds =
+            (ROUNDS_PER_LEAD * (lead + 1)).max(if is_sure { ROUNDS_WHILE_SURE } else { 0 });
+        if seen.confirmed || with.runs >= rounds.min(MOST_ROUNDS) {
             return Ok(seen);
         }
     }
@@ -62,7 +79,7 @@ mod tests {
     fn at_rates(with: f64, without: f64, seed: u64) -> Comparison {
         let mut rng = fastrand::Rng::with_seed(seed);
         let fails = |triggered| Ok::<_, ()>(rng.f64() < if triggered { with } else { without });
-        compare(Doubt::USUAL, fails).unwrap()
+        compare(Significance::USUAL, 1, fails).unwrap()
     }
 
     #[test]
@@ -71,6 +88,13 @@ mod tests {
         assert!(seen.confirmed);
         assert_eq!(seen.with, Counts { failed: 7, runs: 7 });
         assert_eq!(seen.without, Counts { failed: 0, runs: 7 });
+    }
+
+    #[test]
+    fn six_controls_a_round_make_three_rounds_enough() {
+        let seen = compare(Significance::USUAL, 6, Ok::<_, ()>).unwrap();
+        assert!(seen.confirmed);
+        assert_eq!((seen.with.runs, seen.without.runs), (3, 18));
     }
 
     #[test]

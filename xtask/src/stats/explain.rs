@@ -1,6 +1,6 @@
 //! Finding which of the things done to a failed run made it fail, if any did.
 
-use super::{Comparison, Doubt, compare, minimise, runs_to_see};
+use super::{Comparison, Significance, compare, minimise, runs_to_see};
 
 /// How often the suspects get to fail again. A trigger that works one time in three passes this
 /// 96 times in 100.
@@ -16,32 +16,22 @@ pub(crate) struct Explained<T> {
 }
 
 /// The fewest of `suspects` that make the test fail, confirmed against runs with none of them.
-///
-/// `hints` are sets that explained other failures, which are tried before any search.
-pub(crate) fn explain<T: Clone + PartialEq, E>(
+pub(crate) fn explain<T: Clone, E>(
     suspects: &[T],
-    hints: &[Vec<T>],
-    doubt: Doubt,
+    significance: Significance,
     mut fails: impl FnMut(&[T]) -> Result<bool, E>,
 ) -> Result<Option<Explained<T>>, E> {
     let fails = &mut fails;
-    for hint in hints.iter().filter(|hint| hint.iter().all(|one| suspects.contains(one))) {
-        if fails(hint)?
-            && let Some(explained) = narrow(hint, 1, doubt, fails)?
-        {
-            return Ok(Some(explained));
-        }
-    }
     let Some(tries) = first_failure(suspects, TRIES, fails)? else { return Ok(None) };
     let repeats = if tries == 1 { 1 } else { MOST_REPEATS.min(3 * tries) };
-    if let Some(explained) = narrow(suspects, repeats, doubt, fails)? {
+    if let Some(explained) = narrow(suspects, repeats, significance, fails)? {
         return Ok(Some(explained));
     }
     // A failure by chance during the search leads it away from a real trigger.
-    if suspects.len() > 1 && confirm(suspects, doubt, fails)?.confirmed {
+    if suspects.len() > 1 && confirm(suspects, significance, fails)?.confirmed {
         let twice = |part: &[T]| Ok(fails(part)? && fails(part)?);
         let smaller = minimise(suspects, twice)?;
-        return narrow(&smaller, 1, doubt, fails);
+        return narrow(&smaller, 1, significance, fails);
     }
     Ok(None)
 }
@@ -49,26 +39,27 @@ pub(crate) fn explain<T: Clone + PartialEq, E>(
 fn narrow<T: Clone, E>(
     suspects: &[T],
     repeats: u64,
-    doubt: Doubt,
+    significance: Significance,
     fails: &mut impl FnMut(&[T]) -> Result<bool, E>,
 ) -> Result<Option<Explained<T>>, E> {
     let culprits = minimise(suspects, |part| Ok(first_failure(part, repeats, fails)?.is_some()))?;
-    let comparison = confirm(&culprits, doubt, fails)?;
+    let comparison = confirm(&culprits, significance, fails)?;
     // Where the trigger is not sure, a lucky pass keeps an innocent member in the set.
     let enough = MOST_REPEATS.min(runs_to_see(comparison.with));
     let unsure = comparison.with.failed < comparison.with.runs;
     if comparison.confirmed && culprits.len() > 1 && unsure && repeats < enough {
-        return narrow(&culprits, MOST_REPEATS, doubt, fails);
+        return narrow(&culprits, MOST_REPEATS, significance, fails);
     }
     Ok(comparison.confirmed.then_some(Explained { culprits, comparison }))
 }
 
-fn confirm<T, E>(
+/// Compares runs with `set` against runs with none of it.
+pub(crate) fn confirm<T, E>(
     set: &[T],
-    doubt: Doubt,
+    significance: Significance,
     fails: &mut impl FnMut(&[T]) -> Result<bool, E>,
 ) -> Result<Comparison, E> {
-    compare(doubt, |triggered| fails(if triggered { set } else { &[] }))
+    compare(significance, 1, |triggered| fails(if triggered { set } else { &[] }))
 }
 
 /// Which run, counted from 1, is the first to fail.
@@ -103,7 +94,7 @@ mod tests {
         let mut fails = |set: &[&str]| rng.f64() < rate(set);
         mixes.iter().find_map(|mix| {
             let suspects = fails(mix).then_some(mix)?;
-            let explained = explain(suspects, &[], Doubt::USUAL, |set| Ok::<_, ()>(fails(set)));
+            let explained = explain(suspects, Significance::USUAL, |set| Ok::<_, ()>(fails(set)));
             Some(explained.unwrap()?.culprits)
         })
     }
@@ -145,16 +136,5 @@ mod tests {
         let both = ["tmpdir-long", "zone-east"];
         let rate = |set: &[&str]| f64::from(both.iter().all(|one| set.contains(one)));
         assert_eq!(hunt(&all_mixes(), 0, rate), Some(both.to_vec()));
-    }
-
-    #[test]
-    fn a_hint_spares_the_search() {
-        let mut runs = 0;
-        let explained = explain(&[1, 2, 3, 4], &[vec![9], vec![3]], Doubt::USUAL, |set| {
-            runs += 1;
-            Ok::<_, ()>(set.contains(&3))
-        });
-        assert_eq!(explained.unwrap().unwrap().culprits, [3]);
-        assert_eq!(runs, 1 + 7 + 7);
     }
 }

@@ -6,7 +6,7 @@ mod explain;
 mod minimise;
 mod rate;
 
-pub(crate) use compare::{Comparison, Doubt, compare};
-pub(crate) use explain::explain;
+pub(crate) use compare::{Comparison, Significance, compare};
+pub(crate) use explain::{Explained, confirm, explain};
 pub(crate) use minimise::minimise;
 pub(crate) use rate::{rate, runs_to_see};

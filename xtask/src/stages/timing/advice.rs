@@ -1,22 +1,22 @@
 //! The likely fix for a race.
 
 use super::classify::Observations;
-use super::setup::Setup;
+use super::schedule::Schedule;
 use crate::model::{Act, Nature};
 use crate::tracer::target;
 
-pub(super) fn fix(setup: &Setup, nature: Nature, seen: &Observations) -> &'static str {
-    let main = &setup.pauses[0];
+pub(super) fn fix(schedule: &Schedule, nature: Nature, seen: &Observations) -> &'static str {
+    let main = &schedule.pauses[0];
     let shape = main.site().map(|site| (site.call.act, site.call.target.as_str()));
     match shape {
         _ if main.take_port => {
             "Keep the first listener and hand it to the server, or let the server bind port 0 and report its port."
         }
-        _ if setup.catches_a_fork() => {
+        _ if schedule.catches_a_fork() => {
             "A fork copies every open descriptor until its exec. Write the file or take the lock in a \
              child process, unlock before closing, or give each test a process of its own."
         }
-        _ if !setup.company.is_empty() && nature == Nature::OrderingWindow => {
+        _ if !schedule.company.is_empty() && nature == Nature::OrderingWindow => {
             "Tests in one process share its directory, variables, statics and TMPDIR. Pass the value \
              as an argument, serialise the tests, or give each a process of its own."
         }

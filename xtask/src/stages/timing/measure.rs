@@ -2,9 +2,9 @@
 
 use super::classify::{Bisection, Observations};
 use super::rank::LONGEST_MILLIS;
-use super::rig::{Patience, Rig, recording};
 use super::run::Run;
-use super::setup::Setup;
+use super::runner::{Patience, Runner, recording};
+use super::schedule::Schedule;
 use crate::exec::Stop;
 use crate::model::{Act, Outcome, Pause, Place, Recording, Side, Step, Until};
 use crate::tracer::target;
@@ -26,55 +26,55 @@ pub(super) fn within_budget<T>(work: impl FnOnce() -> Result<T, Stop>) -> Result
 
 /// `fails_when_short` is what one run showed at the tolerance, and stands if there is no time left.
 pub(super) fn measure(
-    rig: &mut Rig,
-    setup: &Setup,
+    runner: &mut Runner,
+    schedule: &Schedule,
     failing: &Outcome,
     fails_when_short: bool,
 ) -> Result<Observations, Stop> {
-    let short = if fails_when_short { rig.tolerance_millis() } else { u64::MAX };
-    let (smallest_ms, takes_port) = (setup.millis().min(short), setup.pauses[0].take_port);
+    let short = if fails_when_short { runner.tolerance_millis() } else { u64::MAX };
+    let (smallest_ms, takes_port) = (schedule.millis().min(short), schedule.pauses[0].take_port);
     let mut seen = Observations { smallest_ms, takes_port, ..Observations::default() };
-    seen.catches_a_fork = setup.catches_a_fork();
+    seen.catches_a_fork = schedule.catches_a_fork();
     if !takes_port {
-        within_budget(|| observe(rig, setup, failing, &mut seen))?;
+        within_budget(|| observe(runner, schedule, failing, &mut seen))?;
     }
-    if let Some(failing) = recording(failing).filter(|_| setup.pauses_everywhere()) {
+    if let Some(failing) = recording(failing).filter(|_| schedule.pauses_everywhere()) {
         let held_us: u64 = failing.holds.iter().map(|hold| hold.ended - hold.began).sum();
-        seen.in_all_ms = Some(held_us / 1000 * seen.smallest_ms / setup.millis().max(1));
+        seen.in_all_ms = Some(held_us / 1000 * seen.smallest_ms / schedule.millis().max(1));
     }
     Ok(seen)
 }
 
 fn observe(
-    rig: &mut Rig,
-    setup: &Setup,
+    runner: &mut Runner,
+    schedule: &Schedule,
     failing: &Outcome,
     seen: &mut Observations,
 ) -> Result<(), Stop> {
-    if hangs_on_a_second(rig, setup, failing)? {
+    if hangs_on_a_second(runner, schedule, failing)? {
         (seen.smallest_ms, seen.across_a_second_ms) = (BOUNDARY_MILLIS, Some(BOUNDARY_MILLIS));
         return Ok(());
     }
-    let (tolerance, cost) = (rig.tolerance_millis(), rig.cost_of_failing(setup, failing));
+    let (tolerance, cost) = (runner.tolerance_millis(), runner.cost_of_failing(schedule, failing));
     // The severity hangs on the tolerance and on the run at the start; the rest only refines.
-    let refines = |rig: &Rig| rig.time_left().is_none_or(|left| left > cost * 3);
-    let mut bisection = Bisection::new(setup.millis(), tolerance);
+    let refines = |runner: &Runner| runner.hunt.time_left().is_none_or(|left| left > cost * 3);
+    let mut bisection = Bisection::new(schedule.millis(), tolerance);
     while let Some(millis) = bisection.next()
-        && (millis == tolerance || refines(rig))
+        && (millis == tolerance || refines(runner))
     {
-        let shorter = setup.with_exactly(millis);
+        let shorter = schedule.with_exactly(millis);
         // One stall of the machine must not turn a note into an error, nor an error into a note.
-        let failed = match (rig.fails(&shorter)?, millis == tolerance && !failing.hung) {
-            (once, true) if rig.fails(&shorter)? != once => rig.fails(&shorter)?,
+        let failed = match (runner.fails(&shorter)?, millis == tolerance && !failing.hung) {
+            (once, true) if runner.fails(&shorter)? != once => runner.fails(&shorter)?,
             (once, _) => once,
         };
         bisection.note(millis, failed);
         seen.smallest_ms = bisection.fails;
     }
-    match (&setup.pauses[..], setup.pauses[0].site(), recording(failing)) {
+    match (&schedule.pauses[..], schedule.pauses[0].site(), recording(failing)) {
         // An expiry counts from an earlier read, so a pause at the start says nothing.
         ([_], Some(site), Some(failing)) if site.call.act != Act::Clock => {
-            at_start(rig, setup, failing, seen)
+            at_start(runner, schedule, failing, seen)
         }
         _ => Ok(()),
     }
@@ -83,15 +83,15 @@ fn observe(
 /// Moves the pause to where the held task's side begins: the start of the thread or the program
 /// that the test itself started, or else the start of the test.
 fn at_start(
-    rig: &mut Rig,
-    setup: &Setup,
+    runner: &mut Runner,
+    schedule: &Schedule,
     failing: &Recording,
     seen: &mut Observations,
 ) -> Result<(), Stop> {
     let Some(held) = failing.holds.first().map(|hold| &failing.steps[hold.step]) else {
         return Ok(());
     };
-    let run = Run::new(failing, rig.name(setup.case));
+    let run = Run::new(failing, runner.name(schedule.test));
     let lineage = std::iter::successors(Some(held.task), |&task| failing.tasks[task].parent);
     let side = lineage.take_while(|&task| task != run.thread.unwrap_or(0));
     let first = side.filter(|&task| !run.is_launching(task)).last().unwrap_or(held.task);
@@ -102,11 +102,11 @@ fn at_start(
         seen.fails_at_start = Some(true);
         return Ok(());
     }
-    let mut moved = setup.with_millis(setup.millis().min(seen.smallest_ms + LEAD_MILLIS));
+    let mut moved = schedule.with_millis(schedule.millis().min(seen.smallest_ms + LEAD_MILLIS));
     moved.pauses[0].place = Place::Site(start.site(Side::After));
-    let outcome = rig.alone(&moved, Patience::Short, true)?;
+    let outcome = runner.alone(&moved, Patience::Short, true)?;
     // On a busy machine the window can also be hit by chance.
-    seen.fails_at_start = Some(outcome.failed() && rig.fails(&moved)?);
+    seen.fails_at_start = Some(outcome.failed() && runner.fails(&moved)?);
     let steps = recording(&outcome).into_iter().flat_map(|recording| &recording.steps);
     let vain = steps.filter(|step| step.failed() && step.object.is_some());
     seen.polled = vain.map(|step| step.call.target.clone()).collect();
@@ -115,9 +115,13 @@ fn at_start(
 
 /// Whether a short pause fails just when a new second begins in it. An earlier pause sets the run's
 /// phase.
-fn hangs_on_a_second(rig: &mut Rig, setup: &Setup, failing: &Outcome) -> Result<bool, Stop> {
+fn hangs_on_a_second(
+    runner: &mut Runner,
+    schedule: &Schedule,
+    failing: &Outcome,
+) -> Result<bool, Stop> {
     let Some(recording) = recording(failing) else { return Ok(false) };
-    let ([main], Some(hold)) = (&setup.pauses[..], recording.holds.first()) else {
+    let ([main], Some(hold)) = (&schedule.pauses[..], recording.holds.first()) else {
         return Ok(false);
     };
     let held = &recording.steps[hold.step];
@@ -136,17 +140,18 @@ fn hangs_on_a_second(rig: &mut Rig, setup: &Setup, failing: &Outcome) -> Result<
     let Some(&last) = reads.last() else { return Ok(false) };
     let first = reads.into_iter().find(|read| last.began - read.began < ONE_SECOND_HOLDS_US);
     let at_phase = |anchor: &Step, phase| {
-        let mut setup = setup.with_exactly(BOUNDARY_MILLIS);
-        setup.pauses.push(Pause {
+        let mut schedule = schedule.with_exactly(BOUNDARY_MILLIS);
+        schedule.pauses.push(Pause {
             place: Place::Site(anchor.site(Side::Before)),
             millis: LONGEST_MILLIS,
             until: Until::WallMillis(phase),
             ..main.clone()
         });
-        setup
+        schedule
     };
     let late = at_phase(last, 1000 - BOUNDARY_MILLIS as u32 * 3 / 4);
     let early = at_phase(first.unwrap_or(last), BOUNDARY_MILLIS as u32 / 4);
     // A stall can carry either run over the boundary, so each gets a second chance.
-    Ok((rig.fails(&late)? || rig.fails(&late)?) && !(rig.fails(&early)? && rig.fails(&early)?))
+    Ok((runner.fails(&late)? || runner.fails(&late)?)
+        && !(runner.fails(&early)? && runner.fails(&early)?))
 }

@@ -1,29 +1,131 @@
 //! Finds races by pausing one task at one system call.
 //!
 //! ```text
-//! record ── rank, company ── queue ── search ── investigate, measure ── classify, explain ── finding
+//! record ── rank, company ── candidates ── follow_up ── investigate, measure ── classify, explain ── finding
 //! ```
 //!
-//! Only `record`, `search`, `investigate` and `measure` make runs, all through `rig`. The rest are
-//! functions of recordings.
+//! This file offers the recorded and the paused runs. `follow_up`, `investigate` and `measure` make
+//! runs alone, all through `runner`. The rest are functions of recordings.
 
 mod advice;
+mod candidates;
 mod classify;
 mod company;
 mod explain;
 mod finding;
+mod follow_up;
 mod investigate;
 mod measure;
 mod promise;
-mod queue;
 mod rank;
 mod record;
-mod rig;
 mod run;
-mod search;
-mod setup;
+mod runner;
+mod schedule;
 mod source;
 mod suspect;
 mod words;
 
-pub(crate) use search::Search;
+use crate::exec::Stop;
+use crate::hunt::{Agenda, Hunt, Knowledge, Pass, Stage, TestId};
+use crate::model::{Outcome, StageId, Trial};
+use candidates::{Candidate, Tried};
+use follow_up::Suspects;
+use record::SharedGroup;
+use runner::{Memory, Patience};
+use std::collections::HashMap;
+
+/// In the plan, a smaller group is joined by the tests around it, as partners in races between
+/// tests. They are recorded and paused, and get no finding.
+const LEAST_GROUP: usize = 16;
+
+/// The most tests whose recordings are held at once, in the plan and after it.
+const GROUP: (usize, usize) = (128, 1024);
+
+#[derive(Default)]
+pub(super) struct Timing {
+    tried: Tried,
+    paused_runs: HashMap<TestId, u64>,
+    memory: Memory,
+    suspects: Suspects,
+}
+
+pub(super) enum Experiment {
+    Record(TestId, SharedGroup),
+    Pause(Candidate, SharedGroup),
+}
+
+pub(super) enum Lead {
+    /// Its recorded run failed.
+    Record(TestId, SharedGroup, Box<Outcome>),
+    /// It has failed under a pause. With `true`, even a failure that looks like a note is taken up.
+    Paused(TestId, SharedGroup, bool),
+}
+
+impl Stage for Timing {
+    type Experiment = Experiment;
+    type Lead = Lead;
+    const ID: StageId = StageId::Timing;
+    const SHARE: u32 = 6;
+    const RUNS: u32 = 10;
+
+    fn group_size(&self, pass: Pass) -> Option<usize> {
+        Some(if pass == Pass::Plan { GROUP.0 } else { GROUP.1 })
+    }
+
+    /// Records each test afresh in each pass, since a recording is one schedule of many.
+    fn plan(&mut self, known: &mut Knowledge, group: &[TestId], agenda: &mut Agenda<Self>) {
+        let size = if agenda.pass == Pass::Plan { LEAST_GROUP } else { GROUP.1 };
+        record::offer_all(known, group, known.with_neighbours(group, size), agenda);
+    }
+
+    fn start(
+        &mut self,
+        known: &Knowledge,
+        run: &mut Experiment,
+        _: &mut Agenda<Self>,
+    ) -> Option<Trial> {
+        match run {
+            Experiment::Record(test, _) => record::first_trial(known, *test),
+            Experiment::Pause(it, _) => {
+                Some(self.memory.trial(known, &it.schedule, Patience::Short))
+            }
+        }
+    }
+
+    fn learn(
+        &mut self,
+        known: &mut Knowledge,
+        run: Experiment,
+        ran: Outcome,
+        agenda: &mut Agenda<Self>,
+    ) {
+        match run {
+            Experiment::Record(test, group) => {
+                self.take_first_recording(known, test, group, ran, agenda)
+            }
+            Experiment::Pause(candidate, group) => {
+                for test in candidate.schedule.tests() {
+                    *self.paused_runs.entry(test).or_default() += 1;
+                }
+                self.take_failures(known, &candidate, &group, &ran, agenda);
+            }
+        }
+    }
+
+    fn follow_up(
+        &mut self,
+        hunt: &mut Hunt,
+        lead: Lead,
+        agenda: &mut Agenda<Self>,
+    ) -> Result<(), Stop> {
+        match lead {
+            Lead::Record(test, group, first) => {
+                self.record_alone(hunt, test, group, *first, agenda)
+            }
+            Lead::Paused(test, group, is_last) => {
+                self.take_up_all(hunt, test, &group, is_last, agenda)
+            }
+        }
+    }
+}

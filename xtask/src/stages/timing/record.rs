@@ -1,64 +1,141 @@
 //! Gets a recording of a passing run of each test, or the reason why there is none.
 
-use super::rig::{Cost, Rig};
+use super::{Experiment, Lead, Timing, candidates};
+use crate::conditions::ruled_out;
 use crate::exec::Stop;
-use crate::hunt::{CaseId, Hunt};
-use crate::model::{NotTried, Outcome, Provocation, Recording, Stage, Trial};
-use std::collections::{BTreeMap, VecDeque};
-use std::time::Instant;
+use crate::hunt::{Agenda, Cost, Hunt, Knowledge, TestId};
+use crate::model::{Outcome, Provocation, Recording, StageId, Trial};
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
 
-/// Enough for a test that often fails by chance.
-const TRIES_ALONE: usize = 4;
+/// Enough for a test that often fails by chance. One that hangs gets half as many.
+const TRIES_ALONE: u32 = 4;
 
-fn trial(hunt: &Hunt, case: CaseId, clocks: bool) -> Trial {
-    let trial = hunt.trial(case, [Provocation::Traced]);
-    Trial { record: true, clocks, limit: hunt.patient_limit(&trial), ..trial }
+/// Tracing makes a run cost about this many plain ones.
+pub(super) const TRACING_COST: u32 = 2;
+
+const PAUSES: &str = "pauses";
+
+/// Tests of one binary whose recordings are compared, to find races between them.
+pub(crate) struct Group {
+    /// Those that the pass is for. The others are only their partners.
+    pub hunted: Rc<[TestId]>,
+    pub recordings: BTreeMap<TestId, Recording>,
+    awaited: usize,
 }
 
-fn not_tried(reason: String) -> NotTried {
-    NotTried { what: "pauses".into(), stage: Some(Stage::Timing), reason }
+pub(super) type SharedGroup = Rc<RefCell<Group>>;
+
+pub(super) fn offer_all(
+    known: &Knowledge,
+    hunted: &[TestId],
+    members: Vec<TestId>,
+    agenda: &mut Agenda<Timing>,
+) {
+    let hunted: Rc<[TestId]> = hunted.into();
+    let group =
+        Group { hunted: hunted.clone(), recordings: BTreeMap::new(), awaited: members.len() };
+    let group = Rc::new(RefCell::new(group));
+    for test in members {
+        let cost = known.cost(&[test]) * TRACING_COST;
+        // Other stages wait for what the recordings rule out.
+        let run = agenda.run(test, Experiment::Record(test, group.clone()), cost);
+        run.score(u32::MAX).for_tests(hunted.clone());
+    }
 }
 
-/// Takes tests from `cases` for up to a third of the round's time, which leaves the rest to pauses.
-pub(super) fn record(
-    rig: &mut Rig,
-    cases: &mut VecDeque<CaseId>,
-) -> Result<BTreeMap<CaseId, Recording>, Stop> {
-    let ends = rig.time_left().map(|left| Instant::now() + left / 3);
-    let has_time = || ends.is_none_or(|ends| Instant::now() < ends);
-    let first = cases.pop_front();
-    let more = std::iter::from_fn(|| has_time().then(|| cases.pop_front())?);
-    let (mut recordings, mut outcomes) = (BTreeMap::new(), Vec::new());
-    let is_excused = |hunt: &Hunt, case| {
-        let mut entries = hunt.test(case).not_tried.iter().chain(&hunt.report.not_tried);
-        entries.any(|entry| entry.stage == Some(Stage::Timing))
-    };
-    let make =
-        |hunt: &Hunt, &case: &CaseId| (!is_excused(hunt, case)).then(|| trial(hunt, case, true));
-    rig.hunt.sweep(first.into_iter().chain(more), make, |hunt, case, _, outcome| {
-        match outcome.trace_error() {
-            Some(error) => hunt.skip_for_all(not_tried(error.into())),
-            None => outcomes.push((case, outcome)),
+pub(super) fn first_trial(known: &Knowledge, test: TestId) -> Option<Trial> {
+    let cannot_trace = known.head.not_tried.iter().any(|it| it.stage == Some(StageId::Timing));
+    (!cannot_trace).then(|| trial(known, test, true))
+}
+
+fn trial(known: &Knowledge, test: TestId, clocks: bool) -> Trial {
+    Trial { record: true, clocks, ..known.patient(known.trial(test, [Provocation::Traced])) }
+}
+
+impl Timing {
+    pub(super) fn take_first_recording(
+        &mut self,
+        known: &mut Knowledge,
+        test: TestId,
+        group: SharedGroup,
+        ran: Outcome,
+        agenda: &mut Agenda<Timing>,
+    ) {
+        let hunted = group.borrow().hunted.clone();
+        if ran.passed() || ran.trace_error().is_some() || hunted.binary_search(&test).is_err() {
+            return self.take_recording(known, test, &group, ran, agenda);
         }
-        Ok(())
-    })?;
-    for (case, mut outcome) in outcomes {
-        // The overlap may be to blame, or the slower clock reads.
+        let cost = ran.took * 2;
+        agenda.lead(test, Lead::Record(test, group, ran.into()), cost).for_tests(hunted);
+    }
+
+    /// The overlap may be to blame for a failure, or the slower clock reads.
+    pub(super) fn record_alone(
+        &mut self,
+        hunt: &mut Hunt,
+        test: TestId,
+        group: SharedGroup,
+        mut ran: Outcome,
+        agenda: &mut Agenda<Timing>,
+    ) -> Result<(), Stop> {
         for attempt in 0..TRIES_ALONE {
-            let tries_for_a_hang = if rig.hunt.is_extra(case) { 0 } else { 2 };
-            if !outcome.passed() && (attempt < tries_for_a_hang || !outcome.hung) {
-                outcome =
-                    rig.hunt.run_alone(trial(rig.hunt, case, attempt == 0 && !outcome.hung))?;
+            if !ran.passed() && (attempt < TRIES_ALONE / 2 || !ran.hung) {
+                ran = hunt.run_alone(&trial(&hunt.known, test, attempt == 0 && !ran.hung))?;
             }
         }
-        if outcome.passed() {
-            rig.costs.insert(case, Cost { took: outcome.took, cpu: outcome.cpu });
-            recordings.extend(outcome.trace.map(|trace| (case, trace.recording)));
-        } else if !rig.hunt.is_through(case, Stage::Timing) {
-            rig.hunt.skip(case, not_tried(fails_traced(&outcome)));
+        self.take_recording(&mut hunt.known, test, &group, ran, agenda);
+        Ok(())
+    }
+
+    /// Offers the test's own pauses, and with the group's last recording those between its tests.
+    fn take_recording(
+        &mut self,
+        known: &mut Knowledge,
+        test: TestId,
+        shared: &SharedGroup,
+        ran: Outcome,
+        agenda: &mut Agenda<Timing>,
+    ) {
+        let mut group = shared.borrow_mut();
+        let is_hunted = group.hunted.binary_search(&test).is_ok();
+        let mut found = Vec::new();
+        if let Some(reason) = ran.trace_error() {
+            // It may be this binary's runner, or the whole machine.
+            match self.memory.costs.is_empty() && known.binaries.len() == 1 {
+                true => known.skip_for_all(PAUSES, Some(StageId::Timing), reason),
+                false => known.tests[test].skip(PAUSES, Some(StageId::Timing), reason),
+            }
+        } else if !ran.passed() {
+            if is_hunted && !known.tests[test].tried.contains(&StageId::Timing) {
+                known.tests[test].skip(PAUSES, Some(StageId::Timing), &fails_traced(&ran));
+            }
+        } else if let (cost, Some(trace)) = (Cost::of(&ran), ran.trace) {
+            self.memory.costs.insert(test, cost);
+            if is_hunted {
+                let names = || ruled_out(&known.menu, &trace.recording.uses);
+                known.tests[test].ruled_out.get_or_insert_with(names);
+                found =
+                    candidates::alone(known, test, &trace.recording, agenda.pass, &mut self.tried);
+            }
+            group.recordings.insert(test, trace.recording);
+        }
+        if is_hunted {
+            known.tests[test].ruled_out.get_or_insert_default();
+        }
+        group.awaited -= 1;
+        if group.awaited == 0 {
+            found.extend(candidates::together(known, &group, agenda.pass, &mut self.tried));
+        }
+        for candidate in found {
+            let (schedule, rank) = (&candidate.schedule, candidate.rank);
+            let (subject, cost) = (schedule.test, self.memory.job_time(schedule));
+            let others: Vec<_> = schedule.others().collect();
+            let run = agenda.run(subject, Experiment::Pause(candidate, shared.clone()), cost);
+            run.score(rank).for_tests(others);
         }
     }
-    Ok(recordings)
 }
 
 fn fails_traced(outcome: &Outcome) -> String {

@@ -1,12 +1,15 @@
 //! Paused runs that failed, and which of them have one root.
 
-use super::setup::Setup;
-use crate::hunt::{CaseId, Hunt};
+use super::company::Scene;
+use super::schedule::Schedule;
+use crate::hunt::{Knowledge, TestId};
 use crate::model::{Failure, Finding, Kind};
 
 pub(super) struct Suspect {
-    pub setup: Setup,
-    pub promise: u32,
+    pub schedule: Schedule,
+    /// Where it came from a run of several tests, with the tests that its numbers stand for.
+    pub scene: Option<(Scene, std::rc::Rc<[TestId]>)>,
+    pub score: u32,
     pub failure: Failure,
     pub hung: bool,
     /// It has also failed with a pause of the tolerance, which a busy machine may have stretched.
@@ -15,35 +18,30 @@ pub(super) struct Suspect {
     pub number: u64,
 }
 
-/// Failures with one root come from one line, whatever values they print.
-pub(super) fn same_root(one: &Failure, other: &Failure) -> bool {
-    (one.location.is_some() && one.location == other.location) || one.is_like(other)
-}
-
 /// The test's finding of that kind for the same root.
-pub(super) fn known<'h>(
-    hunt: &'h mut Hunt,
+pub(super) fn known_finding<'h>(
+    known: &'h mut Knowledge,
     kind: Kind,
-    case: CaseId,
+    test: TestId,
     failure: &Failure,
 ) -> Option<&'h mut Finding> {
-    let mut findings = hunt.report.tests[case].findings.iter_mut();
-    findings.find(|finding| finding.kind == kind && same_root(&finding.failure, failure))
+    let mut findings = known.tests[test].findings.iter_mut();
+    findings.find(|finding| finding.kind == kind && finding.failure.has_root_of(failure))
 }
 
 impl Suspect {
-    pub(super) fn known_race<'h>(&self, hunt: &'h mut Hunt) -> Option<&'h mut Finding> {
-        known(hunt, Kind::Timing, self.setup.case, &self.failure)
+    pub(super) fn known_race<'h>(&self, known: &'h mut Knowledge) -> Option<&'h mut Finding> {
+        known_finding(known, Kind::Timing, self.schedule.test, &self.failure)
     }
 
     pub(super) fn shares_root(&self, other: &Suspect) -> bool {
-        self.setup.case == other.setup.case && same_root(&self.failure, &other.failure)
+        self.schedule.test == other.schedule.test && self.failure.has_root_of(&other.failure)
     }
 }
 
 pub(super) fn by_root(mut suspects: Vec<Suspect>) -> Vec<Vec<Suspect>> {
     // A race that needs no other test is the simpler explanation, and so is one site against all.
-    suspects.sort_by_key(|it| (!it.setup.company.is_empty(), it.setup.pauses_everywhere()));
+    suspects.sort_by_key(|it| (!it.schedule.company.is_empty(), it.schedule.pauses_everywhere()));
     let mut groups: Vec<Vec<Suspect>> = Vec::new();
     for suspect in suspects {
         match groups.iter_mut().find(|group| group[0].shares_root(&suspect)) {
@@ -64,8 +62,16 @@ mod tests {
         let pause =
             Pause { place, millis: 60, until, stretches: true, take_port: false, who, moment };
         let failure = Failure { message: message.into(), ..Failure::default() };
-        let setup = Setup::alone(0, vec![pause]);
-        Suspect { setup, promise: 0, failure, hung: false, fails_when_short: false, number }
+        let schedule = Schedule::alone(0, vec![pause]);
+        Suspect {
+            schedule,
+            scene: None,
+            score: 0,
+            failure,
+            hung: false,
+            fails_when_short: false,
+            number,
+        }
     }
 
     #[test]

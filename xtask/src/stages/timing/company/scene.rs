@@ -37,9 +37,10 @@ impl Scene {
             .collect()
     }
 
-    pub(crate) fn with_only(&self, guest: usize) -> Scene {
-        let cues = self.cues.iter().filter(|cue| [self.host, guest].contains(&cue.test));
-        Scene { guests: vec![guest], cues: cues.cloned().collect(), ..*self }
+    pub(crate) fn with_only(&self, guests: &[usize]) -> Scene {
+        let cues =
+            self.cues.iter().filter(|cue| cue.test == self.host || guests.contains(&cue.test));
+        Scene { guests: guests.to_vec(), cues: cues.cloned().collect(), ..*self }
     }
 
     pub(crate) fn pauses(&self) -> Vec<Pause> {

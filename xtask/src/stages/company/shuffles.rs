@@ -38,7 +38,7 @@ impl Shuffles {
     }
 
     /// Two or three tests have fewer orders than there are shuffles.
-    pub(super) fn has_every_order(&self) -> bool {
+    fn has_every_order(&self) -> bool {
         self.orders.len() >= (1..=self.places.len().min(FEWEST)).product::<usize>().max(2)
     }
 
@@ -46,6 +46,7 @@ impl Shuffles {
     pub(super) fn next_batch(&mut self) -> usize {
         let ignores_the_seed = self.orders.len() == 1 && self.places.len() > 2;
         let wanted = match self.ordered {
+            _ if self.has_every_order() => 0,
             0 => FEWEST,
             _ if self.broke_off || ignores_the_seed => 0,
             // Each shuffle turns about half of them round.

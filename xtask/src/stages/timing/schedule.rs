@@ -1,40 +1,40 @@
 //! A paused run, as the search passes it around.
 
 use super::company::Scene;
-use crate::hunt::CaseId;
+use crate::hunt::TestId;
 use crate::model::{Act, Hold, Pause, Place, Provocation, Recording, Site, Until};
 
 #[derive(Clone, Debug)]
-pub(super) struct Setup {
+pub(super) struct Schedule {
     /// The test whose result counts.
-    pub case: CaseId,
+    pub test: TestId,
     /// The first is the one that matters; any others set the scene for it.
     pub pauses: Vec<Pause>,
-    /// The tests that run in one process, `case` among them. Empty if it runs alone.
-    pub company: Vec<CaseId>,
-    /// The longest that `case` has been held in mid-test, to meet its company.
+    /// The tests that run in one process, `test` among them. Empty if it runs alone.
+    pub company: Vec<TestId>,
+    /// The longest that `test` has been held in mid-test, to meet its company.
     waited_millis: u64,
 }
 
-impl Setup {
-    pub(super) fn alone(case: CaseId, pauses: Vec<Pause>) -> Setup {
-        Setup { case, pauses, company: Vec::new(), waited_millis: 0 }
+impl Schedule {
+    pub(super) fn alone(test: TestId, pauses: Vec<Pause>) -> Schedule {
+        Schedule { test, pauses, company: Vec::new(), waited_millis: 0 }
     }
 
-    /// `cases` are the tests that the scene's numbers stand for.
-    pub(super) fn of_scene(scene: &Scene, cases: &[CaseId], case: CaseId) -> Setup {
-        let company = scene.tests().into_iter().map(|test| cases[test]).collect();
-        Setup { company, ..Setup::alone(case, scene.pauses()) }
+    /// `tests` are the tests that the scene's numbers stand for.
+    pub(super) fn of_scene(scene: &Scene, tests: &[TestId], test: TestId) -> Schedule {
+        let company = scene.tests().into_iter().map(|test| tests[test]).collect();
+        Schedule { company, ..Schedule::alone(test, scene.pauses()) }
     }
 
     /// The same run, for the result of another of its tests.
-    pub(super) fn judging(&self, case: CaseId) -> Setup {
-        Setup { case, ..self.clone() }
+    pub(super) fn judging(&self, test: TestId) -> Schedule {
+        Schedule { test, ..self.clone() }
     }
 
     /// The [`Actor::origin`](crate::model::Actor::origin) of the test's tasks, if it has company.
     pub(super) fn origin(&self) -> Option<u32> {
-        self.company.iter().position(|&test| test == self.case).map(|place| place as u32 + 1)
+        self.company.iter().position(|&test| test == self.test).map(|place| place as u32 + 1)
     }
 
     /// Notes how long the test had to wait in a run, since its control must wait as long.
@@ -47,22 +47,22 @@ impl Setup {
         self.waited_millis = waits.max().unwrap_or(0).div_ceil(1000);
     }
 
-    pub(super) fn others(&self) -> impl Iterator<Item = CaseId> {
-        self.company.iter().copied().filter(|&other| other != self.case)
+    pub(super) fn others(&self) -> impl Iterator<Item = TestId> {
+        self.company.iter().copied().filter(|&other| other != self.test)
     }
 
-    pub(super) fn cases(&self) -> impl Iterator<Item = CaseId> {
-        self.others().chain([self.case])
+    pub(super) fn tests(&self) -> impl Iterator<Item = TestId> {
+        self.others().chain([self.test])
     }
 
     pub(super) fn millis(&self) -> u64 {
         self.pauses[0].millis
     }
 
-    pub(super) fn with_millis(&self, millis: u64) -> Setup {
-        let mut setup = self.clone();
-        setup.pauses[0].millis = millis;
-        setup
+    pub(super) fn with_millis(&self, millis: u64) -> Schedule {
+        let mut schedule = self.clone();
+        schedule.pauses[0].millis = millis;
+        schedule
     }
 
     /// Whether it holds a task after each of its calls. Such pauses add up, and name no window.
@@ -80,10 +80,10 @@ impl Setup {
     }
 
     /// For measuring: a pause that is no longer on a busy machine.
-    pub(super) fn with_exactly(&self, millis: u64) -> Setup {
-        let mut setup = self.with_millis(millis);
-        setup.pauses[0].stretches = false;
-        setup
+    pub(super) fn with_exactly(&self, millis: u64) -> Schedule {
+        let mut schedule = self.with_millis(millis);
+        schedule.pauses[0].stretches = false;
+        schedule
     }
 
     /// About how long its pauses hold the run up. Those that set the scene overlap the first.
@@ -99,9 +99,9 @@ impl Setup {
 
     /// The run that must pass. For a test alone that is the same tracing with no delay. For a test
     /// in company it is the same delay with no company, or the other test would be blamed for it.
-    pub(super) fn control(&self) -> Setup {
+    pub(super) fn control(&self) -> Schedule {
         let Some(origin) = self.origin() else {
-            return Setup {
+            return Schedule {
                 pauses: self.pauses.iter().map(Pause::control).collect(),
                 ..self.clone()
             };
@@ -116,10 +116,10 @@ impl Setup {
             pause.until = Until::Elapsed;
             Some(pause)
         };
-        Setup::alone(self.case, self.pauses.iter().filter_map(own).collect())
+        Schedule::alone(self.test, self.pauses.iter().filter_map(own).collect())
     }
 
-    pub(super) fn provocations<'a>(&self, name: impl Fn(CaseId) -> &'a str) -> Vec<Provocation> {
+    pub(super) fn provocations<'a>(&self, name: impl Fn(TestId) -> &'a str) -> Vec<Provocation> {
         let beside = self.others().map(|other| Provocation::Beside(name(other).into()));
         let threads =
             (!self.company.is_empty()).then_some(Provocation::Threads(self.company.len() as u32));

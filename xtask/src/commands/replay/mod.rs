@@ -1,21 +1,21 @@
 //! `replay`: applying findings again, to the code as it is now.
 
+mod finding;
+
 use crate::conditions::Menu;
 use crate::config::Settings;
-use crate::exec::{Lab, Scratch, Stop, catch_interrupts};
+use crate::exec::{Pool, Scratch, Stop, catch_interrupts};
 use crate::frameworks::{CargoFlags, Filter, Project, Suite};
-use crate::hunt::{CaseId, Hunt, Options};
-use crate::model::{
-    Counts, Finding, Kind, Provocation, Report, Source, Stage, Status, Test, TestIndex, Trial,
-    Verdict, count,
-};
+use crate::hunt::{Hunt, Knowledge, Options};
+use crate::model::{Finding, Provocation, Report, Source, Test, TestIndex, Verdict};
+use crate::output::Progress;
 use crate::output::terminal::{self, inert};
 use crate::stats::runs_to_see;
 use anyhow::{Context, Result, bail};
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
+use std::time::Instant;
 
 /// The most runs that a rare failure gets unless more are asked for.
 const MOST_RUNS: u64 = 2000;
@@ -51,32 +51,31 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let scratch = Scratch::new()?;
     let mut suite = project.build(scratch.path())?;
     catch_interrupts()?;
-    let lab = Lab::new(&suite, scratch, Menu::new(&settings.conditions, &[], &[])?, None)?;
+    let menu = Menu::new(&settings.conditions, &[], &[])?;
+    let mut pool = Pool::new(&suite, scratch, menu, Instant::now(), None)?;
     // A test that has been ignored since is still replayed, but the ignored are no company.
     let mut with_ignored = Suite { not_tried: Vec::new(), ..suite.clone() };
-    lab.asking(|ask| Filter::default().list(&mut suite, ask))?;
+    pool.asking(|ask| Filter::default().list(&mut suite, ask))?;
     if chosen.iter().any(|(test, _)| place_of(&suite, test).is_err()) {
-        lab.asking(|ask| Filter::with_ignored(true).list(&mut with_ignored, ask))?;
+        pool.asking(|ask| Filter::with_ignored(true).list(&mut with_ignored, ask))?;
         suite = with_ignored;
     }
     keep_company(&mut suite, &report, &chosen);
 
     let each = chosen.iter().map(|(test, _)| place_of(&suite, test)).collect::<Result<Vec<_>>>()?;
-    let mut places = each.clone();
-    for (&(_, finding), &(target, _)) in chosen.iter().zip(&each) {
-        let tests = &suite.targets[target].tests;
-        let others = companions(finding).filter_map(|other| tests.binary_search(other).ok());
-        places.extend(others.map(|other| (target, other)));
-    }
-    places.sort_unstable();
-    places.dedup();
     let options = Options { budget: None, seed: report.seed, ..Options::from_settings(&settings) };
-    let mut hunt = Hunt::new(lab, suite, &places, options, Settings::default());
+    let (menu, protections) = (pool.menu().clone(), pool.protections());
+    let known = Knowledge::new(suite, &[], Vec::new(), menu, protections, options);
+    // What the project has accepted is replayed all the same.
+    let nothing_accepted = Settings::default();
+    let mut progress = Progress::new(&nothing_accepted, None);
+    let mut hunt = Hunt::new(known, &mut pool, &mut progress);
     let mut failed = false;
-    for (&(test, finding), place) in chosen.iter().zip(each) {
-        let case = places.binary_search(&place).unwrap_or_default();
+    for (&(test, finding), index) in chosen.iter().zip(each) {
+        let id = hunt.known.id(index);
         let runs = args.runs.map_or(runs_to_see(finding.with_trigger).min(MOST_RUNS), u64::from);
-        let again = replay(&mut hunt, case, test, finding, runs).map_err(Stop::into_error)?;
+        let again =
+            finding::replay(&mut hunt, id, test, finding, runs).map_err(Stop::into_error)?;
         failed |= again && (args.finding.is_some() || finding.needs_fixing());
     }
     Ok(ExitCode::from(u8::from(failed)))
@@ -166,107 +165,4 @@ fn place_of(suite: &Suite, test: &Test) -> Result<TestIndex> {
     });
     let test = inert(&test.to_string());
     place.with_context(|| format!("the test `{test}` is gone, so nothing was tested; hunt again"))
-}
-
-/// Whether the test failed again.
-fn replay(
-    hunt: &mut Hunt,
-    case: CaseId,
-    test: &Test,
-    finding: &Finding,
-    runs: u64,
-) -> Result<bool, Stop> {
-    let say = |text: &str| terminal::print(&format!("  {text}\n"));
-    terminal::print(&format!("{}: {}\n", terminal::name(test), inert(&finding.trigger)));
-    check_conditions(hunt, finding)?;
-    let recipe = &finding.recipe;
-    let is_gone = |other: &&String| hunt.target(case).tests.binary_search(other).is_err();
-    if let Some(gone) = recipe.with.iter().filter_map(Provocation::companion).find(is_gone) {
-        say(&format!("the other test, `{}`, is gone; hunting this one again", inert(gone)));
-        return hunt_again(hunt, case, finding);
-    }
-
-    let mut trial =
-        Trial::new(hunt.place(case), recipe.with.clone(), Duration::from_millis(recipe.limit_ms));
-    let (mut counts, mut sample, mut hang_is_real) = (Counts::default(), None, false);
-    while counts.runs < runs {
-        let outcome = hunt.run_alone(trial.clone())?;
-        // A fix may have made the test slower than the limit that it had then.
-        if outcome.hung && !hang_is_real {
-            let control = Trial::new(trial.subject, recipe.without.clone(), hunt.timeout());
-            let control = hunt.run_alone(control)?;
-            hang_is_real = true;
-            if control.passed() && control.took * 4 > trial.limit && finding.kind != Kind::Random {
-                trial.limit += control.took * 10;
-                continue;
-            }
-        }
-        let reached = outcome.trace.as_ref().is_none_or(|trace| trace.reached.iter().all(|&r| r));
-        let untested = match &outcome.status {
-            _ if outcome.trace_error().is_some() => outcome.trace_error(),
-            Status::Skipped => Some("the test skips itself"),
-            Status::Unknown if finding.kind == Kind::Leak => {
-                Some("the test fails, leak or no leak")
-            }
-            Status::Unknown => Some("its binary did not run it as asked"),
-            Status::Passed if !reached && counts.failed == 0 => {
-                say("the place of the pause is not reached any more; hunting this test again");
-                return hunt_again(hunt, case, finding);
-            }
-            Status::Passed | Status::Failed(_) => None,
-        };
-        if let Some(reason) = untested {
-            return Err(anyhow::anyhow!("nothing was tested: {reason}").into());
-        }
-        counts.add(outcome.failed());
-        sample = sample.or(outcome.failure().cloned());
-    }
-    match &sample {
-        Some(failure) => {
-            say(&format!("failed again, in {counts} runs"));
-            terminal::failure(failure);
-        }
-        None => say(&format!("passed, in all of {}", count(runs as usize, "run"))),
-    }
-    Ok(sample.is_some())
-}
-
-fn check_conditions(hunt: &Hunt, finding: &Finding) -> Result<()> {
-    let uses = &hunt.report.conditions;
-    for provocation in &finding.recipe.with {
-        let Provocation::Condition(name) = provocation else { continue };
-        match uses.iter().find(|known| known.name == *name).map(|known| &known.not_tried) {
-            Some(None) => {}
-            Some(Some(reason)) => bail!("this machine cannot provide `{name}`: {reason}"),
-            None => bail!(
-                "the condition `{}` is neither built in nor in .config/steadfast.toml; add it there",
-                inert(name)
-            ),
-        }
-    }
-    Ok(())
-}
-
-/// The finding cannot be applied, so the stage that found it looks afresh.
-fn hunt_again(hunt: &mut Hunt, case: CaseId, finding: &Finding) -> Result<bool, Stop> {
-    let paused = finding.recipe.with.iter().any(|one| matches!(one, Provocation::Pause(_)));
-    let stage = if paused { Stage::Timing } else { Stage::Company };
-    hunt.report.plan = vec![Stage::Baseline, stage];
-    let others = companions(finding).filter_map(|other| hunt.case_of(hunt.place(case).0, other));
-    let mut cases: Vec<CaseId> = others.chain([case]).collect();
-    cases.sort_unstable();
-    cases.dedup();
-    hunt.run(&[cases])?;
-    let test = hunt.test(case);
-    test.findings.iter().for_each(|found| terminal::finding(test, found));
-    if !test.needs_fixing() && !test.tried.contains(&stage) {
-        let reasons = test.not_tried.iter().chain(&hunt.report.not_tried);
-        let reason = reasons.map(|entry| entry.reason.as_str()).next().unwrap_or("interrupted");
-        return Err(anyhow::anyhow!("the new hunt did not finish: {reason}").into());
-    }
-    if !test.needs_fixing() {
-        let runs = count(test.runs as usize, "run");
-        terminal::print(&format!("  passed: the new hunt found no error, in {runs}\n"));
-    }
-    Ok(test.needs_fixing())
 }

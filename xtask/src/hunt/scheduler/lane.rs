@@ -1,0 +1,130 @@
+//! One stage's part in one pass: the tests that it has yet to plan for, and its offers.
+
+use crate::hunt::stage::{Offer, Traits};
+use crate::hunt::{AnyStage, Knowledge, TestId, Urgency};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
+
+/// A stage plans for more tests once it has fewer runs than this on offer. That keeps memory small,
+/// and a budget that ends early has still taken some tests all the way.
+const ENOUGH_ON_OFFER: usize = 64;
+
+/// A group goes ahead without its slow tests once no other has become ready for this long, and
+/// for two runs of its quickest.
+const WAIT_FOR_STRAGGLERS: Duration = Duration::from_secs(1);
+
+/// How far past a group's worth of tests the search for ready ones goes.
+const LOOK_AHEAD: usize = 256;
+
+/// Offers are taken in this order: urgent ones, then those for earlier groups, then the best.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Rank {
+    pub urgency: Urgency,
+    pub group: usize,
+    score: Reverse<u32>,
+    number: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Queue {
+    pub offers: BTreeMap<Rank, Offer>,
+    /// The time that its work has taken, added up over the jobs.
+    pub spent: Duration,
+}
+
+pub(super) struct Lane<'a> {
+    pub stage: &'a mut dyn AnyStage,
+    pub traits: Traits,
+    pub runs: Queue,
+    pub leads: Queue,
+    /// Sorted, and so binary by binary.
+    pub pending: VecDeque<TestId>,
+    group_size: usize,
+    pub groups: usize,
+    /// How many tests were ready for a group that was not full, and since when.
+    waiting: Option<(usize, Duration)>,
+    offers: usize,
+    /// For the estimate: the tests planned for, and the expected cost of all offers and of those done.
+    pub planned: u32,
+    pub offered: Duration,
+    pub done: Duration,
+}
+
+impl<'a> Lane<'a> {
+    pub(super) fn new(stage: &'a mut dyn AnyStage, pending: VecDeque<TestId>, size: usize) -> Self {
+        Lane {
+            traits: stage.traits(),
+            stage,
+            runs: Queue::default(),
+            leads: Queue::default(),
+            pending,
+            group_size: size,
+            groups: 0,
+            waiting: None,
+            offers: 0,
+            planned: 0,
+            offered: Duration::ZERO,
+            done: Duration::ZERO,
+        }
+    }
+
+    pub(super) fn queue(&mut self, is_lead: bool) -> &mut Queue {
+        if is_lead { &mut self.leads } else { &mut self.runs }
+    }
+
+    pub(super) fn push(&mut self, offer: Offer, group: usize) {
+        self.offers += 1;
+        self.offered += offer.cost;
+        let rank = Rank {
+            urgency: offer.urgency,
+            group,
+            score: Reverse(offer.score),
+            number: self.offers,
+        };
+        self.queue(offer.is_lead).offers.insert(rank, offer);
+    }
+
+    /// Takes the next tests to plan for, if it needs more and they are ready. With `is_idle`,
+    /// nothing is running that could make any more of them so.
+    pub(super) fn next_group(
+        &mut self,
+        known: &Knowledge,
+        is_ready: impl Fn(TestId) -> bool,
+        (now, is_idle): (Duration, bool),
+    ) -> Option<Vec<TestId>> {
+        if self.runs.offers.len() >= ENOUGH_ON_OFFER {
+            return None;
+        }
+        let near = || self.pending.iter().copied().take(self.group_size.saturating_add(LOOK_AHEAD));
+        let binary = &known.binary(near().find(|&test| is_ready(test))?).tests;
+        let (mut group, stragglers): (Vec<_>, Vec<_>) =
+            near().filter(|test| binary.contains(test)).partition(|&test| is_ready(test));
+        if group.len() < self.group_size && !stragglers.is_empty() && !is_idle {
+            let waiting = self.waiting.filter(|(ready, _)| *ready == group.len());
+            let (_, since) = *self.waiting.insert(waiting.unwrap_or((group.len(), now)));
+            let usual =
+                group.iter().map(|&test| known.tests[test].took()).min().unwrap_or_default();
+            if now < since + WAIT_FOR_STRAGGLERS + usual * 2 {
+                return None;
+            }
+        }
+        group.truncate(self.group_size);
+        let end = self.pending.partition_point(|test| Some(test) <= group.last());
+        let passed_over = self.pending.drain(..end).filter(|it| group.binary_search(it).is_err());
+        for test in passed_over.collect::<Vec<_>>().into_iter().rev() {
+            self.pending.push_front(test);
+        }
+        (self.waiting, self.groups) = (None, self.groups + 1);
+        Some(group)
+    }
+
+    /// The expected cost of all that it has yet to do, where a run of a test costs about `run`.
+    pub(super) fn work_left(&self, run: Duration) -> Duration {
+        // The first guess counts for a few tests, so that one odd test does not set the estimate.
+        const GUESS_WEIGHT: u32 = 8;
+        let guess = run * self.traits.runs * GUESS_WEIGHT;
+        let for_each = (self.offered + guess) / (self.planned + GUESS_WEIGHT);
+        self.offered.saturating_sub(self.done) + for_each * self.pending.len() as u32
+    }
+}

@@ -1,0 +1,64 @@
+//! Decides what runs next.
+//!
+//! Breadth comes first: every test has one [`Pass`] before any has the next. Within a pass there
+//! is one rule, fair queueing. Each stage has a queue of runs and a queue of leads, and the next
+//! work comes from the queue that, with that work done, will have had least time for its share.
+
+mod lane;
+mod pass;
+mod running;
+
+use super::{AnyStage, Event, Health, Hunt, Pass, TestId, Tier};
+use crate::exec::Stop;
+use crate::model::{Ending, Report};
+use anyhow::Result;
+
+/// Hunts until the work or the budget runs out, or the user interrupts, and saves the report.
+pub(crate) fn run(hunt: &mut Hunt, stages: &mut [Box<dyn AnyStage>]) -> Result<Report> {
+    hunt.standing.tests = hunt.known.hunted().count();
+    hunt.save(Ending::Running)?;
+    let ended = passes(hunt, stages);
+    for test in 0..hunt.known.tests.len() {
+        hunt.known.record_chance(test);
+    }
+    let report = hunt.save(match ended {
+        Ok(()) => Ending::PlanDone,
+        Err(Stop::BudgetSpent) => Ending::BudgetSpent,
+        Err(Stop::Interrupted | Stop::Error(_)) => Ending::Interrupted,
+    });
+    if let Err(Stop::Error(error)) = ended { Err(error) } else { report }
+}
+
+fn passes(hunt: &mut Hunt, stages: &mut [Box<dyn AnyStage>]) -> Result<(), Stop> {
+    let all: Vec<TestId> = hunt.known.hunted().collect();
+    let with = |hunt: &Hunt, keep: &dyn Fn(&super::test::TestState) -> bool| -> Vec<TestId> {
+        all.iter().copied().filter(|&test| keep(&hunt.known.tests[test])).collect()
+    };
+    for tier in Tier::ALL {
+        let tests = with(hunt, &|test| test.tier == Some(tier));
+        pass::run(hunt, stages, &tests, Pass::Plan)?;
+        // What was added or edited is worth more than the first look at all that was not.
+        if tier == Tier::Required && tests.len() < all.len() {
+            pass::run(hunt, stages, &tests, Pass::Thorough)?;
+        }
+    }
+    // Tests that were too slow for their share of the budget get what the others have left.
+    if hunt.time_left().is_some() {
+        hunt.known.is_patient = true;
+        let overdue = with(hunt, &|test| test.health == Health::Overdue);
+        pass::run(hunt, stages, &overdue, Pass::Plan)?;
+    }
+    hunt.reporter.event(Event::PlanDone);
+    pass::run(hunt, stages, &all, Pass::Thorough)?;
+    if hunt.time_left().is_none() {
+        return Ok(());
+    }
+    for round in 1.. {
+        let before = hunt.standing.runs;
+        pass::run(hunt, stages, &all, Pass::Again(round))?;
+        if hunt.standing.runs == before {
+            break;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,321 @@
+//! One pass over some tests, by every stage at once.
+
+use super::lane::{Lane, Queue, Rank};
+use super::running::Running;
+use crate::exec::Stop;
+use crate::hunt::stage::Offer;
+use crate::hunt::{AnyStage, Cost, Event, Health, Hunt, Pass, TestId, Urgency};
+use crate::model::{Outcome, StageId};
+use std::collections::{HashMap, VecDeque};
+use std::time::Duration;
+
+/// How long a wait for a run may last before the scheduler looks again at what could start.
+const LOOK_EVERY: Duration = Duration::from_millis(15);
+
+/// How often the stages are asked for more work while they have some, and the estimate is renewed.
+const PLAN_EVERY: Duration = Duration::from_millis(50);
+const ESTIMATE_EVERY: Duration = Duration::from_millis(500);
+
+/// How many offers of a queue are looked through for one that can start beside the runs in progress.
+const LOOK_THROUGH: usize = 64;
+
+struct Scheduler<'a, 'h> {
+    hunt: &'a mut Hunt<'h>,
+    pass: Pass,
+    tests: &'a [TestId],
+    lanes: Vec<Lane<'a>>,
+    running: Running,
+    /// How much work is left before a test is through a stage. No entry means none.
+    open: HashMap<(TestId, StageId), u32>,
+    began: Duration,
+}
+
+#[derive(Clone, Copy)]
+struct Choice {
+    lane: usize,
+    is_lead: bool,
+    rank: Rank,
+}
+
+/// Ends when no stage has any more to offer for `tests`.
+pub(super) fn run(
+    hunt: &mut Hunt,
+    stages: &mut [Box<dyn AnyStage>],
+    tests: &[TestId],
+    pass: Pass,
+) -> Result<(), Stop> {
+    let (mut lanes, mut open) = (Vec::new(), HashMap::new());
+    for stage in stages {
+        let (Some(size), id) = (stage.group_size(pass), stage.traits().id) else { continue };
+        let is_due = |&test: &TestId| {
+            let state = &hunt.known.tests[test];
+            let is_done = match pass {
+                Pass::Plan => state.tried.contains(&id),
+                Pass::Thorough => state.thorough.contains(&id),
+                Pass::Again(_) => false,
+            };
+            !is_done && !hunt.known.is_excused(test, id)
+        };
+        let pending: VecDeque<TestId> = tests.iter().copied().filter(is_due).collect();
+        pending.iter().for_each(|&test| *open.entry((test, id)).or_default() += 1);
+        lanes.push(Lane::new(&mut **stage, pending, size));
+    }
+    let (began, running) = (hunt.now(), Running::default());
+    let mut scheduler = Scheduler { hunt, pass, tests, lanes, running, open, began };
+    let ended = scheduler.work();
+    scheduler.estimate();
+    let leads = scheduler.lanes.iter().flat_map(|lane| lane.leads.offers.values());
+    for (test, failure) in leads.filter_map(|lead| Some((lead.test, lead.failure.as_ref()?))) {
+        scheduler.hunt.known.tests[test].keep_failure(failure);
+    }
+    ended
+}
+
+impl Scheduler<'_, '_> {
+    fn work(&mut self) -> Result<(), Stop> {
+        let (mut next_plan, mut next_estimate) = (self.began, self.began);
+        let mut is_overtime = false;
+        while !self.open.is_empty() {
+            let now = self.hunt.now();
+            if now >= next_plan {
+                self.plan(false);
+                next_plan = now + PLAN_EVERY;
+            }
+            if now >= next_estimate {
+                self.estimate();
+                next_estimate = now + ESTIMATE_EVERY;
+            }
+            let mut choice = self.choose();
+            if self.hunt.is_over_budget() {
+                choice = choice.filter(|choice| choice.rank.urgency == Urgency::Essential);
+                if choice.is_none() && !self.running.has_essential() {
+                    return Err(Stop::BudgetSpent);
+                }
+                if !std::mem::replace(&mut is_overtime, true) {
+                    self.hunt.reporter.event(Event::Overtime);
+                }
+            }
+            let jobs = self.hunt.known.options.jobs;
+            let is_last = choice.is_none_or(|choice| choice.rank.urgency == Urgency::Last);
+            match choice {
+                _ if is_last && !is_overtime && self.plan(self.running.is_empty()) => {}
+                Some(choice) if choice.is_lead && self.running.is_empty() => self.follow(choice)?,
+                Some(choice)
+                    if !choice.is_lead && self.running.has_room(self.hunt.executor, jobs) =>
+                {
+                    self.start(choice)?;
+                }
+                None if self.running.is_empty() => break,
+                _ => self.wait()?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Lets each stage that is short of work plan for more tests. Says whether any did.
+    fn plan(&mut self, is_idle: bool) -> bool {
+        let (now, mut has_planned) = (self.hunt.now(), false);
+        for at in 0..self.lanes.len() {
+            let traits = self.lanes[at].traits;
+            loop {
+                let (known, open) = (&self.hunt.known, &self.open);
+                let is_ready = |test: TestId| {
+                    let awaits =
+                        |stage: StageId| stage != traits.id && open.contains_key(&(test, stage));
+                    let lacks_recording =
+                        traits.waits_for_recording && known.tests[test].ruled_out.is_none();
+                    !(awaits(StageId::Baseline) || lacks_recording && awaits(StageId::Timing))
+                };
+                // What one stage plans now can make more tests ready for the next.
+                let moment = (now, is_idle && !has_planned);
+                let Some(group) = self.lanes[at].next_group(known, is_ready, moment) else { break };
+                self.plan_group(at, &group);
+                has_planned = true;
+            }
+        }
+        has_planned
+    }
+
+    fn plan_group(&mut self, at: usize, group: &[TestId]) {
+        let (id, known) = (self.lanes[at].traits.id, &mut self.hunt.known);
+        let is_first = self.lanes.iter().all(|lane| lane.traits.id != id || lane.planned == 0);
+        let lane = &mut self.lanes[at];
+        let can_run = |&test: &TestId| id == StageId::Baseline || known.tests[test].is_live();
+        let fit: Vec<TestId> = group.iter().copied().filter(can_run).collect();
+        let mut offers = Vec::new();
+        if !fit.is_empty() {
+            if is_first && self.pass == Pass::Plan {
+                self.hunt.reporter.event(Event::StageBegan(id, fit.len() + lane.pending.len()));
+            }
+            lane.planned += fit.len() as u32;
+            lane.stage.plan(known, &fit, (self.pass, &mut offers));
+        }
+        let number = lane.groups;
+        self.accept(at, number, offers);
+        group.iter().for_each(|&test| self.close(test, id));
+    }
+
+    /// The next work by the rule of fair shares.
+    fn choose(&self) -> Option<Choice> {
+        let (known, jobs) = (&self.hunt.known, self.hunt.known.options.jobs as u32);
+        let drain = self.running.time_to_drain(self.hunt.now());
+        let mut best = None;
+        for (at, lane) in self.lanes.iter().enumerate() {
+            let mut consider = |queue: &Queue, rank: Rank, is_lead, cost: Duration, is_twice| {
+                let mut rank_for_choice = rank.urgency;
+                // A lead that the budget would cut short goes behind all that can still be finished.
+                if is_lead
+                    && rank.urgency == Urgency::Normal
+                    && self.hunt.time_left().is_some_and(|left| left * jobs < cost)
+                {
+                    rank_for_choice = Urgency::Last;
+                }
+                let key = (rank_for_choice, is_twice, (queue.spent + cost) / lane.traits.share);
+                if best.is_none_or(|(best, _)| key < best) {
+                    best = Some((key, Choice { lane: at, is_lead, rank }));
+                }
+            };
+            if let Some((&rank, lead)) = lane.leads.offers.first_key_value() {
+                consider(&lane.leads, rank, true, (lead.cost + drain) * jobs, false);
+            }
+            let near = || {
+                let near = lane.runs.offers.iter().take(LOOK_THROUGH);
+                near.filter(|(_, run)| self.running.is_empty() || !known.runs_alone(run.test))
+            };
+            // A test overlaps itself only if there is nothing else to do: it may use a fixed name.
+            if let Some((&rank, run)) = near().find(|(_, run)| !self.running.has(run.test)) {
+                consider(&lane.runs, rank, false, run.cost, false);
+            } else if let Some((&rank, run)) = near().next() {
+                consider(&lane.runs, rank, false, run.cost, true);
+            }
+        }
+        best.map(|(_, choice)| choice)
+    }
+
+    fn take(&mut self, choice: Choice) -> Offer {
+        let queue = self.lanes[choice.lane].queue(choice.is_lead);
+        queue.offers.remove(&choice.rank).expect("only what is on offer is chosen")
+    }
+
+    fn start(&mut self, choice: Choice) -> Result<(), Stop> {
+        let (mut offer, mut offers) = (self.take(choice), Vec::new());
+        let (lane, known) = (&mut self.lanes[choice.lane], &self.hunt.known);
+        let trial = lane.stage.start(known, &mut *offer.work, (self.pass, &mut offers));
+        self.accept(choice.lane, choice.rank.group, offers);
+        let Some(trial) = trial else {
+            self.lanes[choice.lane].offered -= offer.cost;
+            self.close_all(choice.lane, offer.test, &offer.others);
+            return Ok(());
+        };
+        // Until the true cost is known, so that no stage starts a burst of runs on credit.
+        self.lanes[choice.lane].runs.spent += offer.cost;
+        let known = &self.hunt.known;
+        let times = (self.hunt.now(), known.usual_time(&trial).unwrap_or_default());
+        let alone = known.runs_alone(offer.test);
+        let ticket = self.hunt.start(&trial)?;
+        self.running.add(ticket, (choice.lane, choice.rank), (offer, trial), times, alone);
+        Ok(())
+    }
+
+    fn wait(&mut self) -> Result<(), Stop> {
+        if let Some((ticket, outcome)) = self.hunt.executor.wait(LOOK_EVERY)? {
+            self.learn(ticket, outcome);
+        }
+        Ok(self.hunt.tell()?)
+    }
+
+    fn learn(&mut self, ticket: crate::exec::Ticket, mut outcome: Outcome) {
+        let Some(run) = self.running.remove(ticket) else { return };
+        let (lane, known, offer) = (&mut self.lanes[run.lane], &mut self.hunt.known, run.offer);
+        let cost = match known.runs_alone(offer.test) {
+            true => outcome.took * known.options.jobs as u32,
+            false => Cost::of(&outcome).job_time(),
+        };
+        lane.runs.spent = lane.runs.spent - offer.cost + cost;
+        lane.done += offer.cost;
+        known.observe(lane.traits.id, &run.trial, &mut outcome, run.is_alone);
+        let mut offers = Vec::new();
+        lane.stage.learn(known, offer.work, outcome, (self.pass, &mut offers));
+        self.accept(run.lane, run.rank.group, offers);
+        self.close_all(run.lane, offer.test, &offer.others);
+    }
+
+    fn follow(&mut self, choice: Choice) -> Result<(), Stop> {
+        let (lead, mut offers, began) = (self.take(choice), Vec::new(), self.hunt.now());
+        let lane = &mut self.lanes[choice.lane];
+        self.hunt.stage = lane.traits.id;
+        self.hunt.is_essential = lead.urgency == Urgency::Essential;
+        let ended = lane.stage.follow_up(self.hunt, lead.work, (self.pass, &mut offers));
+        lane.leads.spent += (self.hunt.now() - began) * self.hunt.known.options.jobs as u32;
+        self.accept(choice.lane, choice.rank.group, offers);
+        match ended {
+            Ok(()) => {
+                self.lanes[choice.lane].done += lead.cost;
+                self.close_all(choice.lane, lead.test, &lead.others);
+            }
+            Err(_) => {
+                lead.failure.inspect(|it| self.hunt.known.tests[lead.test].keep_failure(it));
+            }
+        }
+        match ended {
+            // Essential work may be left.
+            Ok(()) | Err(Stop::BudgetSpent) => Ok(self.hunt.tell()?),
+            Err(stop) => Err(stop),
+        }
+    }
+
+    fn accept(&mut self, lane: usize, group: usize, offers: Vec<Offer>) {
+        let id = self.lanes[lane].traits.id;
+        for offer in offers {
+            for &test in offer.others.iter().chain([&offer.test]) {
+                *self.open.entry((test, id)).or_default() += 1;
+            }
+            self.lanes[lane].push(offer, group);
+        }
+    }
+
+    fn close_all(&mut self, lane: usize, test: TestId, others: &[TestId]) {
+        let id = self.lanes[lane].traits.id;
+        others.iter().chain([&test]).for_each(|&test| self.close(test, id));
+    }
+
+    /// Counts off one piece of work. With the last, the test is through the stage.
+    fn close(&mut self, test: TestId, stage: StageId) {
+        let Some(left) = self.open.get_mut(&(test, stage)) else { return };
+        *left -= 1;
+        if *left > 0 {
+            return;
+        }
+        self.open.remove(&(test, stage));
+        let is_excused = self.hunt.known.is_excused(test, stage);
+        let state = &mut self.hunt.known.tests[test];
+        let is_settled =
+            state.is_live() || stage == StageId::Baseline && state.health == Health::Broken;
+        // A test that was only company in this pass has not been through it.
+        if is_settled && !is_excused && self.tests.binary_search(&test).is_ok() {
+            match self.pass {
+                Pass::Plan => state.tried.insert(stage),
+                Pass::Thorough | Pass::Again(_) => state.thorough.insert(stage),
+            };
+        }
+    }
+
+    /// Scales the expected cost of the work that is left by the pace so far.
+    fn estimate(&mut self) {
+        let known = &self.hunt.known;
+        let measured: Vec<TestId> =
+            self.tests.iter().copied().filter(|&it| known.tests[it].is_live()).collect();
+        let run = measured.iter().map(|&test| known.cost(&[test])).sum::<Duration>();
+        let run = run.checked_div(measured.len() as u32).unwrap_or_else(|| known.cost(&[]));
+        let left: Duration = self.lanes.iter().map(|lane| lane.work_left(run)).sum();
+        let done: Duration = self.lanes.iter().map(|lane| lane.done).sum();
+        let spent = self.hunt.now() - self.began;
+        let left = left.mul_f64(spent.div_duration_f64(done.max(run)));
+        let is_settled =
+            |&test: &TestId| known.is_covered(test) || known.tests[test].health == Health::Broken;
+        let standing = &mut self.hunt.standing;
+        standing.covered = known.hunted().filter(is_settled).count();
+        standing.pass_left = left;
+        standing.plan_left = (self.pass == Pass::Plan && !self.open.is_empty()).then_some(left);
+    }
+}

@@ -1,0 +1,104 @@
+//! The report, as a snapshot of what is known.
+
+use super::{Health, Knowledge, TestId, Tier};
+use crate::conditions::{LEFT_OUT, Menu};
+use crate::frameworks::{Suite, git_commit};
+use crate::model::{
+    Ending, FORMAT, Failure, Family, NotTried, Protection, Report, StageId, Test, Verdict,
+};
+use std::time::Duration;
+
+/// A report with no test yet.
+pub(super) fn head(
+    suite: &Suite,
+    plan: Vec<StageId>,
+    menu: &Menu,
+    protection: Protection,
+    seed: u64,
+) -> Report {
+    let left_out = [Family::Company, Family::Leaks, Family::Reruns, Family::Timing]
+        .into_iter()
+        .filter(|&family| !menu.has(family))
+        .map(|family| NotTried { what: family.to_string(), stage: None, reason: LEFT_OUT.into() });
+    Report {
+        format: FORMAT,
+        version: env!("CARGO_PKG_VERSION").to_owned(),
+        source: suite.source.clone(),
+        commit: git_commit(&suite.root),
+        seed,
+        shard: None,
+        whole_suite: suite.whole,
+        selection: None,
+        ending: Ending::Running,
+        seconds: 0.0,
+        seconds_needed: None,
+        protection: Some(protection),
+        plan,
+        conditions: menu.uses(),
+        not_tried: suite.not_tried.iter().cloned().chain(left_out).collect(),
+        tests: Vec::new(),
+    }
+}
+
+impl Knowledge {
+    /// The report after `spent`, when the plan needs about `plan_left` more.
+    pub(super) fn snapshot(
+        &self,
+        ending: Ending,
+        spent: Duration,
+        plan_left: Option<Duration>,
+    ) -> Report {
+        // The head has what earlier hunts spent on this report.
+        let seconds = self.head.seconds + spent.as_secs_f64();
+        Report {
+            ending,
+            seconds: (seconds * 10.0).round() / 10.0,
+            seconds_needed: plan_left.map(|left| (seconds + left.as_secs_f64()).ceil()),
+            tests: self.hunted().map(|test| self.stored(test)).collect(),
+            ..self.head.clone()
+        }
+    }
+
+    fn stored(&self, test: TestId) -> Test {
+        let (state, binary) = (&self.tests[test], self.binary(test));
+        let is_live = state.is_live();
+        let is_unexplained =
+            |it: &Failure| !state.findings.iter().any(|found| found.failure.has_root_of(it));
+        Test {
+            id: self.stored_id(test, ""),
+            package: binary.target.package.clone(),
+            target_kind: binary.target.kind,
+            target: binary.target.name.clone(),
+            name: state.name.clone(),
+            build: binary.build.clone(),
+            optional: state.tier != Some(Tier::Required),
+            verdict: self.verdict(test),
+            runs: state.runs.values().sum(),
+            baseline_ms: is_live.then(|| state.took().as_micros() as f64 / 1000.0),
+            tried: state.tried.clone(),
+            thorough: state.thorough.clone(),
+            not_tried: state.not_tried.clone(),
+            ruled_out: state.ruled_out.clone().unwrap_or_default(),
+            needs: state.needs.clone(),
+            protection: state.protection,
+            failures: state
+                .failures
+                .iter()
+                .filter(|it| is_unexplained(&it.failure))
+                .cloned()
+                .collect(),
+            accepted: None,
+            findings: state.findings.clone(),
+        }
+    }
+
+    fn verdict(&self, test: TestId) -> Verdict {
+        let state = &self.tests[test];
+        match state.health {
+            Health::Broken | Health::Failing => Verdict::Broken,
+            _ if state.has_error() => Verdict::Flaky,
+            _ if self.is_covered(test) => Verdict::Steady,
+            _ => Verdict::Incomplete,
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Which paused runs each pass makes, of all that the recordings suggest.
+
+use super::company::{self, Scene};
+use super::rank;
+use super::record::Group;
+use super::run::Run;
+use super::schedule::Schedule;
+use crate::hunt::{Knowledge, Pass, TestId};
+use crate::model::{Recording, Until};
+use std::collections::{HashMap, HashSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::rc::Rc;
+
+/// From this score up, a site has the whole shape of a race that the rules know.
+pub(super) const WHOLE_SHAPE: u32 = 70;
+
+/// Below this a site is part of a blind sweep, which is left to a budget's later passes.
+const BLIND: u32 = 20;
+
+/// Below this a run of several tests only guesses that some static is shared.
+const GUESS: u32 = 50;
+
+/// In the plan, runs of several tests may add up to this many runs of each, or to this many in all.
+const TOGETHER_IN_PLAN: (usize, usize) = (3, 32);
+
+/// A paused run that is worth making.
+pub(crate) struct Candidate {
+    pub(super) schedule: Schedule,
+    pub(super) score: u32,
+    /// Its score, less for each better run of its test, so that no test starves the rest.
+    pub(super) rank: u32,
+    /// With the tests that its numbers stand for.
+    pub(super) scene: Option<(Scene, Rc<[TestId]>)>,
+}
+
+/// The runs that have been offered, whatever the lengths that their recordings suggested.
+#[derive(Default)]
+pub(super) struct Tried(HashSet<u64>);
+
+impl Tried {
+    fn is_new(&mut self, schedule: &Schedule) -> bool {
+        let mut hasher = DefaultHasher::new();
+        (schedule.test, &schedule.company).hash(&mut hasher);
+        for pause in &schedule.pauses {
+            let is_long = pause.millis >= rank::LONGEST_MILLIS;
+            (&pause.place, pause.take_port, pause.until == Until::Elapsed, is_long)
+                .hash(&mut hasher);
+        }
+        self.0.insert(hasher.finish())
+    }
+}
+
+/// How many runs with this score or a better one a test gets. The rules put a race that they
+/// recognise within the first few: the corpus's median is the first.
+fn room(pass: Pass, score: u32, is_together: bool) -> usize {
+    let is_guess = is_together && score < GUESS;
+    match pass {
+        Pass::Again(_) => 60,
+        _ if score < BLIND => 0,
+        Pass::Plan if is_guess => 0,
+        Pass::Plan if score >= WHOLE_SHAPE => 8,
+        Pass::Plan => 4,
+        Pass::Thorough if is_guess => 3,
+        Pass::Thorough if score >= WHOLE_SHAPE => 36,
+        Pass::Thorough => 16,
+    }
+}
+
+fn candidate(schedule: Schedule, score: u32, taken: &mut usize) -> Candidate {
+    *taken += 1;
+    Candidate { schedule, score, rank: score * 1000 / (9 + *taken as u32), scene: None }
+}
+
+/// The pauses within one test.
+pub(super) fn alone(
+    known: &Knowledge,
+    test: TestId,
+    recording: &Recording,
+    pass: Pass,
+    tried: &mut Tried,
+) -> Vec<Candidate> {
+    let (mut found, mut taken) = (Vec::new(), 0);
+    for experiment in rank::experiments(&Run::new(recording, &known.tests[test].name)) {
+        let (score, schedule) = (experiment.promise, Schedule::alone(test, experiment.pauses));
+        if taken < room(pass, score, false) && tried.is_new(&schedule) {
+            found.push(candidate(schedule, score, &mut taken));
+        }
+    }
+    found
+}
+
+/// The pauses that bring tests of the group together.
+pub(super) fn together(
+    known: &Knowledge,
+    group: &Group,
+    pass: Pass,
+    tried: &mut Tried,
+) -> Vec<Candidate> {
+    let tests: Rc<[TestId]> = group.recordings.keys().copied().collect();
+    let runs = group.recordings.iter().map(|(&test, recording)| {
+        let state = &known.tests[test];
+        let is_plain = state.needs.is_empty() && state.protection.is_none();
+        is_plain.then(|| Run::new(recording, &state.name))
+    });
+    let (per_test, least) = TOGETHER_IN_PLAN;
+    let mut left =
+        if pass == Pass::Plan { least.max(per_test * group.hunted.len()) } else { usize::MAX };
+    let (mut found, mut taken) = (Vec::new(), HashMap::<_, usize>::new());
+    for scene in company::scenes(&runs.collect::<Vec<_>>()) {
+        let (host, score) = (tests[scene.host], scene.promise);
+        let taken = taken.entry((host, score < GUESS)).or_default();
+        if *taken >= room(pass, score, true) || scene.guests.len() >= left {
+            continue;
+        }
+        let schedule = Schedule::of_scene(&scene, &tests, host);
+        let is_hunted = schedule.tests().any(|test| group.hunted.binary_search(&test).is_ok());
+        if is_hunted && tried.is_new(&schedule) {
+            left -= schedule.company.len();
+            let scene = Some((scene, tests.clone()));
+            found.push(Candidate { scene, ..candidate(schedule, score, taken) });
+        }
+    }
+    found
+}

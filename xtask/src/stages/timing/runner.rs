@@ -1,0 +1,124 @@
+//! Makes the paused runs: their limits, and those that a follow-up makes alone.
+
+use super::schedule::Schedule;
+use crate::exec::Stop;
+use crate::hunt::{Cost, Hunt, Knowledge, TestId};
+use crate::model::{Outcome, Recording, Trial};
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Patience {
+    /// Enough to raise a suspicion.
+    Short,
+    /// Enough to believe in a hang.
+    Full,
+}
+
+/// What earlier traced runs say about later ones.
+#[derive(Default)]
+pub(super) struct Memory {
+    /// What each test's recorded run cost.
+    pub costs: HashMap<TestId, Cost>,
+    /// The tests that have outlasted the full limit, so that the short one will do from now on.
+    hangs: HashSet<TestId>,
+}
+
+impl Memory {
+    fn cost(&self, schedule: &Schedule) -> Cost {
+        let paused =
+            Cost { took: Duration::from_millis(schedule.delay_millis()), ..Cost::default() };
+        schedule.tests().filter_map(|test| self.costs.get(&test).copied()).chain([paused]).sum()
+    }
+
+    /// How long the run takes if it passes.
+    pub(super) fn usual_time(&self, schedule: &Schedule) -> Duration {
+        self.cost(schedule).took
+    }
+
+    pub(super) fn job_time(&self, schedule: &Schedule) -> Duration {
+        self.cost(schedule).job_time()
+    }
+
+    pub(super) fn trial(
+        &self,
+        known: &Knowledge,
+        schedule: &Schedule,
+        patience: Patience,
+    ) -> Trial {
+        let trial =
+            known.trial(schedule.test, schedule.provocations(|test| &known.tests[test].name));
+        let trial = if patience == Patience::Full { known.patient(trial) } else { trial };
+        Trial { limit: trial.limit + self.usual_time(schedule), ..trial }
+    }
+}
+
+pub(super) struct Runner<'a, 'h> {
+    pub hunt: &'a mut Hunt<'h>,
+    pub memory: &'a mut Memory,
+}
+
+impl Runner<'_, '_> {
+    pub(super) fn name(&self, test: TestId) -> &str {
+        &self.hunt.known.tests[test].name
+    }
+
+    pub(super) fn tolerance_millis(&self) -> u64 {
+        self.hunt.known.options.tolerance.as_millis() as u64
+    }
+
+    pub(super) fn trial(&self, schedule: &Schedule, patience: Patience) -> Trial {
+        self.memory.trial(&self.hunt.known, schedule, patience)
+    }
+
+    pub(super) fn alone(
+        &mut self,
+        schedule: &Schedule,
+        patience: Patience,
+        record: bool,
+    ) -> Result<Outcome, Stop> {
+        let outcome = self.hunt.run_alone(&Trial { record, ..self.trial(schedule, patience) })?;
+        if outcome.hung && patience == Patience::Full {
+            self.memory.hangs.insert(schedule.test);
+        }
+        Ok(outcome)
+    }
+
+    /// A run whose hang, if it hangs, can be believed.
+    pub(super) fn settled(&mut self, schedule: &Schedule) -> Result<Outcome, Stop> {
+        let outcome = self.alone(schedule, Patience::Short, false)?;
+        if outcome.hung && !self.memory.hangs.contains(&schedule.test) {
+            return self.alone(schedule, Patience::Full, false);
+        }
+        Ok(outcome)
+    }
+
+    /// For counting, where a paused run and its control must be held to the same measure.
+    pub(super) fn fails(&mut self, schedule: &Schedule) -> Result<bool, Stop> {
+        Ok(failed_after_its_pause(&self.settled(schedule)?))
+    }
+
+    /// The same for a control, which must not pass for having missed a pause.
+    pub(super) fn control_fails(&mut self, control: &Schedule) -> Result<bool, Stop> {
+        Ok(self.settled(control)?.failed())
+    }
+
+    /// How long each further run takes that fails as `failing` did.
+    pub(super) fn cost_of_failing(&self, schedule: &Schedule, failing: &Outcome) -> Duration {
+        if failing.hung { self.trial(schedule, Patience::Short).limit } else { failing.took }
+    }
+}
+
+/// Whether no task came to the pause that matters. A failure is then not its doing: the other pauses
+/// of a scene that never came about have only held the tests up.
+pub(super) fn missed_its_pause(outcome: &Outcome) -> bool {
+    outcome.trace.as_ref().is_some_and(|trace| trace.reached.first() == Some(&false))
+}
+
+pub(super) fn failed_after_its_pause(outcome: &Outcome) -> bool {
+    outcome.failed() && !missed_its_pause(outcome)
+}
+
+pub(super) fn recording(outcome: &Outcome) -> Option<&Recording> {
+    outcome.trace.as_ref().map(|trace| &trace.recording)
+}
