@@ -113,8 +113,9 @@ fn tests_with_one_trigger_are_shown_together() {
     let hunter = hunter!();
     let words = "--test conditions --test causes --only inherited umask_077 has_two_causes";
     let hunted = hunter.hunt(hunter.on_specimen("hunt", words));
-    let groups: Vec<_> = hunted.printed.split("\nerror[environment] umask is 077\n").collect();
+    let groups: Vec<_> =
+        hunted.printed.split("\nerror[environment] umask is 077 (2 tests)\n").collect();
     let group = groups[1].split("\n\n").next().unwrap();
     assert_eq!(groups.len(), 2, "{}", hunted.printed);
-    assert!(group.contains("umask_077: failed in") && group.contains("has_two_causes: failed in"));
+    assert!(group.contains("umask_077") && group.contains("has_two_causes"), "{group}");
 }

@@ -55,7 +55,9 @@ fn each_planted_test_is_blamed_on_its_own_condition(
         }
         let finding = hunted.finding(name);
         assert_eq!(blamed(finding), condition, "{}", hunted.printed);
-        assert_eq!((&finding["kind"], &test["verdict"]), (&"environment".into(), &"flaky".into()));
+        // That test only meets the ECHILD that any program would.
+        let verdict = if condition == "sigchld-ignored" { "steady" } else { "flaky" };
+        assert_eq!((&finding["kind"], &test["verdict"]), (&"environment".into(), &verdict.into()));
         assert_eq!(finding["without_trigger"]["failed"], 0);
 
         if let Value::String(line) = &finding["shell"] {

@@ -24,7 +24,7 @@ fn the_pasted_command_fails_until_the_test_is_fixed() {
     hunter.sandbox.write(SCRIPT, "echo run >> $OUTSIDE/runs");
     let (code, printed) = finish(&mut hunter.command("replay report.json --runs 4"));
     assert!(code == Some(0) && printed.contains("passed, in all of 4 runs"), "{printed}");
-    assert_eq!(hunter.witnessed("runs").lines().count(), 4);
+    assert_eq!(hunter.witnessed("runs").lines().count(), 1 + 4, "a control, then the runs");
 }
 
 #[rstest]

@@ -75,7 +75,15 @@ impl Knowledge {
             recipe: found.recipe,
             accepted: None,
         };
-        let findings = &mut self.tests[test].findings;
+        let state = &mut self.tests[test];
+        let findings = &mut state.findings;
+        // A rare failure among other tests was put down to chance only for want of a cause.
+        findings.retain(|rare| {
+            let is_in_company = rare.kind == Kind::Random && rare.recipe.with != state.needs;
+            let is_explained =
+                severity == Severity::Error && rare.failure.has_root_of(&finding.failure);
+            rare.id == finding.id || !(is_in_company && is_explained)
+        });
         if let Some(earlier) = findings.iter_mut().find(|earlier| earlier.id == finding.id) {
             return *earlier = finding;
         }

@@ -72,7 +72,7 @@ impl<'a> Progress<'a> {
     }
 }
 
-/// `12 of 40 tests covered, 900 runs; about 8s left in the plan, 1m 2s left in the budget`.
+/// `about 8s left in the plan, 1m 2s left in the budget; 12 of 40 tests covered, 900 runs`.
 fn state(standing: &Standing) -> String {
     let time = |left: Duration| humantime::format_duration(Duration::from_secs(left.as_secs() + 1));
     let plan = standing.plan_left.map(|left| format!("about {} left in the plan", time(left)));
@@ -82,7 +82,7 @@ fn state(standing: &Standing) -> String {
         times.push(format!("about {} left", time(standing.pass_left)));
     }
     let (tests, runs) = (count(standing.tests, "test"), count(standing.runs, "run"));
-    format!("{} of {tests} covered, {runs}; {}", standing.covered, times.join(", "))
+    format!("{}; {} of {tests} covered, {runs}", times.join(", "), standing.covered)
 }
 
 impl Reporter for Progress<'_> {

@@ -175,8 +175,10 @@ fn beside_others(hunt: &mut Hunt, suspect: &Suspect, company: &[Provocation]) ->
     let base = [threads.unwrap_or(Threads(MANY_THREADS))];
     let suspects: Vec<Provocation> = others.iter().cloned().map(Beside).collect();
     let Some(found) = investigate(hunt, test, &base, &suspects)? else {
-        // On few threads, most of them had ended before it began.
-        others.retain(|other| *other < hunt.known.tests[test].name);
+        // Some of them had ended before it began: in a big binary, only those that sort earlier.
+        if others.len() > FEW {
+            others.retain(|other| *other < hunt.known.tests[test].name);
+        }
         if find_polluter(hunt, suspect, others, true)? {
             return Ok(());
         }

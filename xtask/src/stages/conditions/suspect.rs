@@ -41,7 +41,7 @@ pub(super) fn take_up<S: Stage<Lead: From<Suspect>>>(
     }
     let cost = investigate::cost(known, test, &ran);
     // The quickest tests first: what they confirm spares the slow ones a search.
-    let score = u32::MAX - cost.as_millis() as u32;
+    let score = u32::MAX - known.tests[test].took().as_millis() as u32;
     let suspect = Suspect { test, mix, failure: failure.clone(), number };
     agenda.lead(test, suspect.into(), cost).score(score).about(&failure);
 }

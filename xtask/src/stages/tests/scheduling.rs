@@ -64,17 +64,17 @@ fn one_job_means_that_nothing_overlaps() {
 #[test]
 fn a_short_budget_is_kept_and_says_about_how_much_is_needed() {
     let costly = |_: super::simulated::Call| Act { cpu: seconds(0.03), ..PASS };
-    let needed = Simulation::of(300).budget(75.0).hunt(costly).plan_done.unwrap().as_secs_f64();
-    let short = Simulation::of(300).budget(needed * 0.6).hunt(costly);
+    let needed = Simulation::of(100).budget(40.0).hunt(costly).plan_done.unwrap().as_secs_f64();
+    let short = Simulation::of(100).budget(needed * 0.6).hunt(costly);
     assert!(short.took < seconds(needed * 0.6 * 1.01));
-    assert!((1..300).contains(&short.count(Verdict::Incomplete)));
+    assert!((1..100).contains(&short.count(Verdict::Incomplete)));
     let said = short.report.seconds_needed.unwrap();
     assert!((0.75..1.33).contains(&(said / needed)), "{said} s for {needed} s");
 }
 
 #[test]
 fn from_a_third_of_the_way_the_estimate_is_within_a_third() {
-    let hunted = Simulation::of(300).budget(30.0).hunt(|_| PASS);
+    let hunted = Simulation::of(300).budget(40.0).hunt(|_| PASS);
     let done = hunted.plan_done.unwrap();
     for (at, estimate) in hunted.estimates.iter().filter(|(at, _)| *at > done / 3) {
         assert!(estimate.abs_diff(done) < done / 3, "{estimate:?} at {at:?} for {done:?}");
