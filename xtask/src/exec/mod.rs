@@ -13,6 +13,7 @@ mod scratch;
 mod setup;
 mod shared;
 mod slot;
+mod spare;
 mod stop;
 mod tmpdir;
 

@@ -2,10 +2,11 @@
 
 use anyhow::{Context, Result};
 use nix::sys::statvfs::{FsFlags, statvfs};
+use std::env;
 use std::fs::{self, File, Permissions};
+use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::{env, io};
 
 /// Short, because every test's `TMPDIR` lies below it and a socket's path holds 107 bytes.
 const PREFIX: &str = "sfhunt-";
@@ -137,6 +138,13 @@ pub(super) fn holds_data(top: &Path) -> bool {
         })
     }
     below(top, &top.join(".git"))
+}
+
+/// As `fs::write`, but it does not empty the file first, after which ext4 would flush it on close.
+pub(super) fn rewrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut file = File::options().write(true).create(true).truncate(false).open(path)?;
+    file.write_all(bytes)?;
+    file.set_len(bytes.len() as u64)
 }
 
 /// Removes a tree without following symlinks, even one that a test made read-only.

@@ -1,8 +1,8 @@
 //! Turning the effects of conditions into files and a job.
 
-use super::decoy::Decoy;
 use super::scratch::{self, TMPDIR, UNPROTECTED};
-use super::{Shared, home, tmpdir};
+use super::spare::Spares;
+use super::{Shared, decoy, home, tmpdir};
 use crate::conditions::{Effect, Tmpdir, program_in};
 use crate::exec::keeper::{Job, Launch};
 use crate::frameworks::Target;
@@ -34,21 +34,20 @@ pub(super) struct Setup {
     folder: PathBuf,
     elsewhere: Option<PathBuf>,
     protection: Protection,
-    pub decoy: Option<Decoy>,
+    pub decoy: Option<PathBuf>,
     /// The run passed, so it has put back whatever it moved to its TMPDIR.
     pub ended_well: bool,
 }
 
 impl Setup {
-    pub(super) fn new(shared: &Shared, protection: Protection) -> io::Result<Setup> {
+    pub(super) fn new(shared: &Shared, protection: Protection) -> Setup {
         let mark = if protection == Protection::None { UNPROTECTED } else { "" };
         let folder = shared.scratch.path().join(format!("{mark}{}", shared.new_name()));
-        fs::create_dir(&folder)?;
-        Ok(Setup { folder, elsewhere: None, protection, decoy: None, ended_well: false })
+        Setup { folder, elsewhere: None, protection, decoy: None, ended_well: false }
     }
 
-    pub(super) fn folder(&self) -> &Path {
-        &self.folder
+    pub(super) fn folder(&self) -> io::Result<&Path> {
+        fs::create_dir_all(&self.folder).map(|()| self.folder.as_path())
     }
 
     /// The job for `target` under `effects`, with no words yet but a wrapper's. `slot` spreads runs
@@ -56,6 +55,7 @@ impl Setup {
     pub(super) fn job(
         &mut self,
         shared: &Shared,
+        spares: &mut Spares,
         slot: usize,
         target: &Target,
         effects: &[Effect],
@@ -71,8 +71,7 @@ impl Setup {
         } else if self.refuses_system_tmpdir(shared) {
             launch.set("TMPDIR", tmpdir::make(&shared.scratch.path().join("shared"), &[])?);
         }
-        let of_home = if shared.folders.has_home() { self.protection } else { Protection::None };
-        home::give(&mut job, &self.folder, effects, of_home)?;
+        home::give(&mut job, shared, spares, &self.folder, effects, self.protection)?;
 
         let launch = &mut job.launch;
         let cpus = |count| shared.cpus.iter().cycle().skip(slot * count).take(count).copied();
@@ -87,7 +86,10 @@ impl Setup {
                 Effect::StackKib(most) => launch.stack = Some(most * 1024),
                 Effect::LowFds => launch.low_fds = true,
                 Effect::Stdin(kind) => job.stdin = kind,
-                Effect::Decoy(name, inside) => launch.set(name, self.decoy()?.join(inside)),
+                Effect::Decoy(name, inside) => {
+                    let path = self.decoy.take().map_or_else(|| decoy::get(shared, spares), Ok)?;
+                    launch.set(name, self.decoy.insert(path).join(inside));
+                }
                 Effect::Proxy(name) => launch.set(name, &shared.proxy),
                 Effect::OneCpu => launch.cpus = cpus(1).collect(),
                 // Two, so that the test still sees more than one, and the load is the same on any
@@ -106,14 +108,6 @@ impl Setup {
             }
         }
         Ok(job)
-    }
-
-    fn decoy(&mut self) -> io::Result<&Path> {
-        let decoy = match self.decoy.take() {
-            Some(decoy) => decoy,
-            None => Decoy::make(self.folder.join("decoy"))?,
-        };
-        Ok(self.decoy.insert(decoy).path())
     }
 
     fn tmpdir(&mut self, shared: &Shared, effects: &[Effect]) -> io::Result<PathBuf> {
@@ -135,6 +129,10 @@ impl Drop for Setup {
     fn drop(&mut self) {
         let is_in_doubt = self.protection == Protection::None && !self.ended_well;
         for folder in self.elsewhere.iter().chain([&self.folder]) {
+            // Most runs leave nothing, and this is much quicker than a walk.
+            if fs::remove_dir(folder.join(TMPDIR)).and_then(|()| fs::remove_dir(folder)).is_ok() {
+                continue;
+            }
             if !(is_in_doubt && scratch::holds_data(&folder.join(TMPDIR))) {
                 scratch::remove(folder);
             }

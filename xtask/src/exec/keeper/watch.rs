@@ -69,7 +69,7 @@ struct Run<'a> {
     job: &'a Job,
     exits: &'a Exits,
     hunt: BorrowedFd<'a>,
-    /// Without one, an orphan of the job is out of sight.
+    /// Without one, only the tracer knows the job's orphans.
     subreaper: bool,
     /// The copies' stdin, where it stays open and nothing is written to it.
     silent: Vec<FileId>,
@@ -113,7 +113,7 @@ impl Run<'_> {
             let next = if counting { Instant::now() + CENSUS_EVERY } else { next_look };
             self.wait(next.min(deadline), |run| run.running().is_none())?;
             if self.running().is_some() && Instant::now() >= next_look {
-                ran.deadlocked = self.subreaper && deadlock.look(&self.own_tree(), &self.silent);
+                ran.deadlocked = deadlock.look(&self.own_tree(), &self.silent);
                 next_look = Instant::now() + deadlock::LOOK_EVERY;
             }
             let Some(leader) = self.running().filter(|_| counting) else { continue };
@@ -161,6 +161,13 @@ impl Run<'_> {
         let is_tracer =
             |pid| self.job.tracing.is_some() && self.copies.iter().any(|it| it.pid == pid);
         let mut tree = proc::descendants(std::process::id());
+        if !self.subreaper {
+            let is_orphan = |it: &Stat| !tree.iter().any(|known| known.is_same(it));
+            let is_traced = |it: &Stat| tracer_of(it.pid).is_some_and(is_tracer);
+            let orphans: Vec<Stat> =
+                proc::all().into_iter().filter(is_orphan).filter(is_traced).collect();
+            tree.extend(orphans);
+        }
         tree.retain(|process| !process.is_dead() && !is_tracer(process.pid));
         tree
     }
@@ -230,6 +237,12 @@ pub(crate) fn is_busy(top: u32) -> bool {
     let mut threads =
         proc::descendants(top).into_iter().flat_map(|process| proc::threads(process.pid));
     threads.any(|thread| matches!(thread.state, 'R' | 'D'))
+}
+
+fn tracer_of(pid: u32) -> Option<u32> {
+    let status = std::fs::read(format!("/proc/{pid}/status")).ok()?;
+    let status = String::from_utf8_lossy(&status);
+    status.lines().find_map(|line| line.strip_prefix("TracerPid:"))?.trim().parse().ok()
 }
 
 fn census(leader: u32) -> Census {

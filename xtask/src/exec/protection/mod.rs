@@ -9,6 +9,7 @@ mod namespace;
 mod overlay;
 mod parts;
 mod refusal;
+mod tree;
 
 pub(super) use folders::Folders;
 pub(super) use namespace::map_ids;

@@ -1,71 +1,44 @@
 //! One place in which trials run, one after another.
 
+mod asking;
+mod rebuilt;
+
 use super::protection::looks_refused;
 use super::setup::Setup;
 use super::shared::lock;
-use super::{Shared, Stop};
+use super::spare::Spares;
+use super::{Shared, Stop, decoy};
 use crate::conditions::{Effect, Tmpdir};
-use crate::exec::keeper::{Job, Keeper, Launch, Lost, Ran, Tracing};
+use crate::exec::keeper::{Job, Keeper, Lost, Ran, Tracing};
 use crate::frameworks::{CommandLine, End, Selection, Target, plain_failure};
 use crate::model::{Outcome, Protection, Provocation, Status, TargetKind, Trace, Trial};
 use crate::tracer::Plan;
 use anyhow::{Context, anyhow};
 use std::collections::HashMap;
-use std::ffi::OsString;
 use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::ExitStatus;
-use std::sync::Once;
-use std::time::Duration;
 
 /// How much of each end of the output is read: room for a backtrace, and for each test's line.
 const KEEP: usize = 256 * 1024;
 const KEEP_PER_TEST: usize = 1024;
-
-/// Listing runs no test, so only a binary that ignores the flag takes this long.
-const LISTING_LIMIT: Duration = Duration::from_secs(30);
 
 pub(super) struct Slot<'a> {
     shared: &'a Shared,
     index: usize,
     /// By their protection, and whether they are subreapers.
     keepers: HashMap<(Protection, bool), Keeper>,
+    spares: Spares,
 }
 
 impl<'a> Slot<'a> {
     pub(super) fn new(shared: &'a Shared, index: usize) -> Slot<'a> {
-        Slot { shared, index, keepers: HashMap::new() }
+        Slot { shared, index, keepers: HashMap::new(), spares: Spares::default() }
     }
 
     pub(super) fn run(&mut self, target: &Target, trial: &Trial) -> Result<Outcome, Stop> {
-        let protection = trial.protection.unwrap_or(self.strongest());
-        let pins = &self.shared.pins;
-        let was_rebuilt = !pins.replaced(target).is_empty();
-        let mut outcome = self.attempt(target, trial, protection, was_rebuilt);
-        let replaced = pins.replaced(target);
-        if replaced.is_empty() || matches!(outcome, Err(Stop::Interrupted)) {
-            return outcome;
-        }
-        // A build replaced a program in mid-run, so the run may have used either.
-        if !was_rebuilt {
-            outcome = self.attempt(target, trial, protection, true);
-        }
-        let outcome = outcome?;
-        let in_doubt = protection != Protection::Overlay && has_failure(&outcome);
-        match replaced.iter().find(|program| in_doubt && pins.is_named_in(target, program)) {
-            Some(program) => {
-                static SAID: Once = Once::new();
-                SAID.call_once(|| {
-                    let program = program.display();
-                    eprintln!(
-                        "{program} was rebuilt in mid-hunt: failures that use it do not count"
-                    );
-                });
-                Ok(Outcome { took: outcome.took, cpu: outcome.cpu, ..Outcome::default() })
-            }
-            None => Ok(outcome),
-        }
+        self.run_pinned(target, trial, trial.protection.unwrap_or(self.strongest()))
     }
 
     fn attempt(
@@ -119,7 +92,8 @@ impl<'a> Slot<'a> {
         let is_indirect = target.kind != TargetKind::Command && job.launch.words[0] != program;
         let plan = plan(trial, is_indirect.then_some(&program));
         if let Some(plan) = &plan {
-            job.tracing = Some(Tracing::new(setup.folder(), plan).context(SCRATCH)?);
+            job.tracing =
+                Some(setup.folder().and_then(|it| Tracing::new(it, plan)).context(SCRATCH)?);
         }
 
         let ran = self.execute(&job, protection, !trial.has(&Provocation::NoSubreaper))?;
@@ -162,7 +136,8 @@ impl<'a> Slot<'a> {
         if job.linger.is_some() {
             outcome.status = leak_status(&ran, outcome.passed() || job.interrupt.is_some());
         } else if outcome.passed()
-            && let Some(damage) = setup.decoy.as_ref().and_then(|decoy| decoy.damage())
+            && setup.decoy.is_some()
+            && let Some(damage) = decoy::damage(&self.spares)
         {
             let message = format!("it passed, but wrote into the other repository: {damage}");
             outcome.status = Status::Failed(plain_failure(&message, output));
@@ -183,112 +158,21 @@ impl<'a> Slot<'a> {
         })
     }
 
-    /// What `target` prints for `arguments`, if it succeeds.
-    pub(super) fn ask(
-        &mut self,
-        target: &Target,
-        arguments: &[String],
-    ) -> Result<Option<String>, Stop> {
-        self.output_of(target, |job| {
-            job.launch.words.extend(arguments.iter().map(Into::into));
-            job.keep = usize::MAX / 4;
-        })
-    }
-
-    /// Runs a command in the project's root, and gives its wait status, unless it had to be ended,
-    /// and its output.
-    pub(super) fn run_words(
-        &mut self,
-        words: Vec<OsString>,
-        limit: Duration,
-    ) -> Result<(Option<i32>, String), Stop> {
-        let launch =
-            Launch { words, directory: self.shared.root.clone().into(), ..Launch::default() };
-        let job = Job { launch, limit, keep: KEEP, ..Job::default() };
-        let ran = self.execute(&job, self.strongest(), true)?;
-        Ok(ran.and_then(|mut ran| ran.copies.pop()).unwrap_or_default())
-    }
-
     fn strongest(&self) -> Protection {
         self.shared.protections()[0]
     }
 
-    /// What `target` prints for a command line that runs no test, if it succeeds. A binary that
-    /// writes files even then gets as little protection as it needs.
-    fn output_of(
-        &mut self,
-        target: &Target,
-        add_arguments: impl Fn(&mut Job),
-    ) -> Result<Option<String>, Stop> {
-        for &protection in self.shared.protections() {
-            let (mut setup, mut job) = self.prepare(target, &[], true, protection)?;
-            job.view.keeps_builds = true;
-            let was_rebuilt = !self.shared.pins.replaced(target).is_empty();
-            self.add_program(&mut job, target, protection, was_rebuilt)?;
-            add_arguments(&mut job);
-            let ran = self.execute(&Job { limit: LISTING_LIMIT, ..job }, protection, true)?;
-            let (status, output) = ran.and_then(|mut ran| ran.copies.pop()).unwrap_or_default();
-            setup.ended_well = status == Some(0);
-            if setup.ended_well || !looks_refused(protection, &output, false) {
-                return Ok(setup.ended_well.then_some(output));
-            }
-        }
-        Ok(None)
-    }
-
-    /// A seed with which the subject runs last.
-    fn seed_for(&mut self, target: &Target, selection: &Selection) -> Result<Option<u64>, Stop> {
-        let key = format!("{:?} {} {:?}", target.program, selection.subject, selection.tests);
-        if let Some(&seed) = lock(&self.shared.seeds).get(&key) {
-            return Ok(seed);
-        }
-        let mut stop = None;
-        let found = target.seed_for_last(selection, &mut |line| {
-            let output = self.output_of(target, |job| select(job, selection, line));
-            output.map_err(|reason| stop = Some(reason)).ok().flatten()
-        });
-        stop.map_or(Ok(()), Err)?;
-        lock(&self.shared.seeds).insert(key, found);
-        Ok(found)
-    }
-
     fn prepare(
-        &self,
+        &mut self,
         target: &Target,
         effects: &[Effect],
         private_tmpdir: bool,
         protection: Protection,
     ) -> anyhow::Result<(Setup, Job)> {
-        let mut setup = Setup::new(self.shared, protection).context(SCRATCH)?;
-        let job = setup.job(self.shared, self.index, target, effects, private_tmpdir);
+        let mut setup = Setup::new(self.shared, protection);
+        let job =
+            setup.job(self.shared, &mut self.spares, self.index, target, effects, private_tmpdir);
         Ok((setup, Job { keep: KEEP, ..job.context(SCRATCH)? }))
-    }
-
-    /// Makes `job` run `target` as it was when the hunt began, and gives the program's path.
-    fn add_program(
-        &self,
-        job: &mut Job,
-        target: &Target,
-        protection: Protection,
-        was_rebuilt: bool,
-    ) -> anyhow::Result<PathBuf> {
-        let Job { launch, view, .. } = job;
-        let at = launch.words.len() + target.runner.len();
-        launch.words.extend(target.words());
-        if !was_rebuilt {
-            return Ok(target.program.clone());
-        }
-        (view.pinned, view.keeps_builds) = (self.shared.pins.copy(target)?, false);
-        if protection != Protection::Overlay {
-            let values = launch.env.iter_mut().filter_map(|(_, value)| value.as_mut());
-            for word in launch.words.iter_mut().chain(values) {
-                let is_own = target.programs().any(|program| program == *word);
-                if is_own && let Some(copy) = self.shared.pins.stand_in(word.as_ref()) {
-                    *word = copy.into();
-                }
-            }
-        }
-        Ok(launch.words[at].clone().into())
     }
 
     /// `None` if the test killed its keeper.
