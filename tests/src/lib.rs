@@ -2,6 +2,7 @@
 
 pub mod bench;
 pub mod hunt;
+pub mod published;
 pub mod tools;
 
 #[cfg(doctest)]

@@ -2,7 +2,7 @@
 //!
 //! Breadth comes first: every test has one [`Pass`] before any has the next. Within a pass there
 //! is one rule, fair queueing. Each stage has a queue of runs and a queue of leads, and the next
-//! work comes from the queue that, with that work done, will have had least time for its share.
+//! work comes from the queue that has had least time for its share.
 
 mod lane;
 mod pass;

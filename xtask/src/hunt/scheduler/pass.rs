@@ -1,6 +1,6 @@
 //! One pass over some tests, by every stage at once.
 
-use super::lane::{Lane, Queue, Rank};
+use super::lane::{Lane, Rank};
 use super::running::Running;
 use crate::exec::Stop;
 use crate::hunt::stage::Offer;
@@ -18,6 +18,10 @@ const ESTIMATE_EVERY: Duration = Duration::from_millis(500);
 
 /// How many offers of a queue are looked through for one that can start beside the runs in progress.
 const LOOK_THROUGH: usize = 64;
+
+/// A lead cannot be set aside half-way, so one that would take more than this part of the time left
+/// waits until all else is done.
+const LONGEST_LEAD: u32 = 4;
 
 struct Scheduler<'a, 'h> {
     hunt: &'a mut Hunt<'h>,
@@ -161,32 +165,27 @@ impl Scheduler<'_, '_> {
         let drain = self.running.time_to_drain(self.hunt.now());
         let mut best = None;
         for (at, lane) in self.lanes.iter().enumerate() {
-            let mut consider = |queue: &Queue, rank: Rank, is_lead, cost: Duration, is_twice| {
-                let mut rank_for_choice = rank.urgency;
-                // A lead that the budget would cut short goes behind all that can still be finished.
-                if is_lead
-                    && rank.urgency == Urgency::Normal
-                    && self.hunt.time_left().is_some_and(|left| left * jobs < cost)
-                {
-                    rank_for_choice = Urgency::Last;
-                }
-                let key = (rank_for_choice, is_twice, (queue.spent + cost) / lane.traits.share);
+            let mut consider = |rank: Rank, is_lead, urgency, is_twice, spent: Duration| {
+                let key = (urgency, is_twice, spent / lane.traits.share);
                 if best.is_none_or(|(best, _)| key < best) {
                     best = Some((key, Choice { lane: at, is_lead, rank }));
                 }
             };
             if let Some((&rank, lead)) = lane.leads.offers.first_key_value() {
-                consider(&lane.leads, rank, true, (lead.cost + drain) * jobs, false);
+                let left = self.hunt.time_left().filter(|_| rank.urgency == Urgency::Normal);
+                let is_too_long = left.is_some_and(|left| lead.cost > left / LONGEST_LEAD);
+                let urgency = if is_too_long { Urgency::Last } else { rank.urgency };
+                // The jobs stand idle while the runs in progress end, which is the lead's doing.
+                consider(rank, true, urgency, false, lane.leads.spent + drain * jobs);
             }
             let near = || {
                 let near = lane.runs.offers.iter().take(LOOK_THROUGH);
                 near.filter(|(_, run)| self.running.is_empty() || !known.runs_alone(run.test))
             };
             // A test overlaps itself only if there is nothing else to do: it may use a fixed name.
-            if let Some((&rank, run)) = near().find(|(_, run)| !self.running.has(run.test)) {
-                consider(&lane.runs, rank, false, run.cost, false);
-            } else if let Some((&rank, run)) = near().next() {
-                consider(&lane.runs, rank, false, run.cost, true);
+            let first = near().find(|(_, run)| !self.running.has(run.test)).or_else(|| near().next());
+            if let Some((&rank, run)) = first {
+                consider(rank, false, rank.urgency, self.running.has(run.test), lane.runs.spent);
             }
         }
         best.map(|(_, choice)| choice)

@@ -157,7 +157,9 @@ impl Stage for Company {
 
 fn offer(known: &Knowledge, party: &Rc<Party>, way: Way, agenda: &mut Agenda<Company>) {
     let run = Experiment { party: party.clone(), way, provocations: Vec::new() };
-    agenda.run(party.subject, run, known.cost(&party.members)).for_tests(party.hunted.clone());
+    let offer = agenda.run(party.subject, run, known.cost(&party.members));
+    // One party after another, so that a budget that ends early has finished some.
+    offer.for_tests(party.hunted.clone()).score(u32::MAX - party.subject as u32);
 }
 
 /// After the plan, it shuffles until each test has come before each other.

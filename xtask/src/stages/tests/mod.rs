@@ -1,5 +1,6 @@
 //! The scheduler and the stages together, on simulated suites.
 
+mod blame;
 mod scheduling;
 mod simulated;
 mod verdicts;

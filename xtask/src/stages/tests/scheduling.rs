@@ -67,7 +67,8 @@ fn a_short_budget_is_kept_and_says_about_how_much_is_needed() {
     let needed = Simulation::of(100).budget(40.0).hunt(costly).plan_done.unwrap().as_secs_f64();
     let short = Simulation::of(100).budget(needed * 0.6).hunt(costly);
     assert!(short.took < seconds(needed * 0.6 * 1.01));
-    assert!((1..100).contains(&short.count(Verdict::Incomplete)));
+    let incomplete = short.count(Verdict::Incomplete);
+    assert!((1..100).contains(&incomplete), "{incomplete} after 60% of {needed} s");
     let said = short.report.seconds_needed.unwrap();
     assert!((0.75..1.33).contains(&(said / needed)), "{said} s for {needed} s");
 }
