@@ -9,7 +9,10 @@ use steadfast_fixtures::Process;
 /// Has `command` run in the crate. The suites look for their helper programs in their own `target`.
 pub fn in_crate<'a>(command: &'a mut Command, directory: &Path) -> &'a mut Command {
     // As cargo does for a dependency: these crates deny warnings that are newer than they are.
-    command.current_dir(directory).env_remove("CARGO_TARGET_DIR").env("RUSTFLAGS", "--cap-lints=allow")
+    command
+        .current_dir(directory)
+        .env_remove("CARGO_TARGET_DIR")
+        .env("RUSTFLAGS", "--cap-lints=allow")
 }
 
 /// The standard output of `command`, which must succeed in the crate.
@@ -41,4 +44,3 @@ pub fn fetch(builds: &str, name: &str, version: &str) -> PathBuf {
     fs::rename(fetched, &copy).unwrap();
     copy
 }
-

@@ -5,8 +5,18 @@ use std::path::{Path, PathBuf};
 
 /// From the top down, as in `docs/architecture.md`.
 const LAYERS: [&str; 12] = [
-    "commands", "output", "stages", "hunt", "exec", "frameworks", "tracer", "conditions", "config",
-    "stats", "model", "util",
+    "commands",
+    "output",
+    "stages",
+    "hunt",
+    "exec",
+    "frameworks",
+    "tracer",
+    "conditions",
+    "config",
+    "stats",
+    "model",
+    "util",
 ];
 
 fn sources(folder: &Path) -> Vec<PathBuf> {

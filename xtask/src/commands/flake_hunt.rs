@@ -18,13 +18,13 @@ use std::time::{Duration, Instant};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
-    /// Hunt for this long, the build aside, such as 30s or 10m [default: run the plan once]
+    /// Hunt for this long, the build aside, such as 30s or 10m [default: until each stage is done]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     budget: Option<Duration>,
     /// Runs at once [default: one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZero<usize>>,
-    /// The same seed gives the same plan [default: a new one]
+    /// The same seed gives the same mixes and orders [default: a new one]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     /// Only these families of provoking

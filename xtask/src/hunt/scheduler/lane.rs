@@ -31,6 +31,9 @@ pub(super) struct Queue {
     pub offers: BTreeMap<Rank, Offer>,
     /// The time that its work has taken, added up over the jobs.
     pub spent: Duration,
+    /// What its offers were expected to cost: all of them, and those that have been taken.
+    pub offered: Duration,
+    pub taken: Duration,
 }
 
 pub(super) struct Lane<'a> {
@@ -45,10 +48,8 @@ pub(super) struct Lane<'a> {
     /// How many tests were ready for a group that was not full, and since when.
     waiting: Option<(usize, Duration)>,
     offers: usize,
-    /// For the estimate: the tests planned for, and the expected cost of all offers and of those done.
+    /// How many tests it has planned for.
     pub planned: u32,
-    pub offered: Duration,
-    pub done: Duration,
 }
 
 impl<'a> Lane<'a> {
@@ -64,8 +65,6 @@ impl<'a> Lane<'a> {
             waiting: None,
             offers: 0,
             planned: 0,
-            offered: Duration::ZERO,
-            done: Duration::ZERO,
         }
     }
 
@@ -75,7 +74,7 @@ impl<'a> Lane<'a> {
 
     pub(super) fn push(&mut self, offer: Offer, group: usize) {
         self.offers += 1;
-        self.offered += offer.cost;
+        self.queue(offer.is_lead).offered += offer.cost;
         let rank = Rank {
             urgency: offer.urgency,
             group,
@@ -119,12 +118,16 @@ impl<'a> Lane<'a> {
         Some(group)
     }
 
-    /// The expected cost of all that it has yet to do, where a run of a test costs about `run`.
-    pub(super) fn work_left(&self, run: Duration) -> Duration {
-        // The first guess counts for a few tests, so that one odd test does not set the estimate.
+    /// The job time that it still needs, where a plain run of a test takes about `run`.
+    pub(super) fn work_left(&self, run: Duration, jobs: u32) -> Duration {
+        // A guess counts for a few tests or runs, so that one odd test does not set the estimate.
         const GUESS_WEIGHT: u32 = 8;
-        let guess = run * self.traits.runs * GUESS_WEIGHT;
-        let for_each = (self.offered + guess) / (self.planned + GUESS_WEIGHT);
-        self.offered.saturating_sub(self.done) + for_each * self.pending.len() as u32
+        let (runs, leads, prior) = (&self.runs, &self.leads, run * GUESS_WEIGHT);
+        let dearer = (runs.spent + prior).div_duration_f64(runs.taken + prior);
+        let on_offer =
+            (runs.offered - runs.taken).mul_f64(dearer) + (leads.offered - leads.taken) * jobs;
+        let so_far = runs.spent + leads.spent + on_offer;
+        let for_each = (so_far + prior * self.traits.runs) / (self.planned + GUESS_WEIGHT);
+        on_offer + for_each * self.pending.len() as u32
     }
 }

@@ -183,9 +183,10 @@ impl Scheduler<'_, '_> {
                 near.filter(|(_, run)| self.running.is_empty() || !known.runs_alone(run.test))
             };
             // A test overlaps itself only if there is nothing else to do: it may use a fixed name.
-            let first = near().find(|(_, run)| !self.running.has(run.test)).or_else(|| near().next());
+            let is_twice = |run: &Offer| run.others.is_empty() && self.running.has(run.test);
+            let first = near().find(|(_, run)| !is_twice(run)).or_else(|| near().next());
             if let Some((&rank, run)) = first {
-                consider(rank, false, rank.urgency, self.running.has(run.test), lane.runs.spent);
+                consider(rank, false, rank.urgency, is_twice(run), lane.runs.spent);
             }
         }
         best.map(|(_, choice)| choice)
@@ -193,7 +194,9 @@ impl Scheduler<'_, '_> {
 
     fn take(&mut self, choice: Choice) -> Offer {
         let queue = self.lanes[choice.lane].queue(choice.is_lead);
-        queue.offers.remove(&choice.rank).expect("only what is on offer is chosen")
+        let offer = queue.offers.remove(&choice.rank).expect("only what is on offer is chosen");
+        queue.taken += offer.cost;
+        offer
     }
 
     fn start(&mut self, choice: Choice) -> Result<(), Stop> {
@@ -202,7 +205,6 @@ impl Scheduler<'_, '_> {
         let trial = lane.stage.start(known, &mut *offer.work, (self.pass, &mut offers));
         self.accept(choice.lane, choice.rank.group, offers);
         let Some(trial) = trial else {
-            self.lanes[choice.lane].offered -= offer.cost;
             self.close_all(choice.lane, offer.test, &offer.others);
             return Ok(());
         };
@@ -231,7 +233,6 @@ impl Scheduler<'_, '_> {
             false => Cost::of(&outcome).job_time(),
         };
         lane.runs.spent = lane.runs.spent - offer.cost + cost;
-        lane.done += offer.cost;
         known.observe(lane.traits.id, &run.trial, &mut outcome, run.is_alone);
         let mut offers = Vec::new();
         lane.stage.learn(known, offer.work, outcome, (self.pass, &mut offers));
@@ -248,10 +249,7 @@ impl Scheduler<'_, '_> {
         lane.leads.spent += (self.hunt.now() - began) * self.hunt.known.options.jobs as u32;
         self.accept(choice.lane, choice.rank.group, offers);
         match ended {
-            Ok(()) => {
-                self.lanes[choice.lane].done += lead.cost;
-                self.close_all(choice.lane, lead.test, &lead.others);
-            }
+            Ok(()) => self.close_all(choice.lane, lead.test, &lead.others),
             Err(_) => {
                 lead.failure.inspect(|it| self.hunt.known.tests[lead.test].keep_failure(it));
             }
@@ -306,8 +304,9 @@ impl Scheduler<'_, '_> {
             self.tests.iter().copied().filter(|&it| known.tests[it].is_live()).collect();
         let run = measured.iter().map(|&test| known.cost(&[test])).sum::<Duration>();
         let run = run.checked_div(measured.len() as u32).unwrap_or_else(|| known.cost(&[]));
-        let left: Duration = self.lanes.iter().map(|lane| lane.work_left(run)).sum();
-        let done: Duration = self.lanes.iter().map(|lane| lane.done).sum();
+        let jobs = known.options.jobs as u32;
+        let left: Duration = self.lanes.iter().map(|lane| lane.work_left(run, jobs)).sum();
+        let done: Duration = self.lanes.iter().map(|lane| lane.runs.spent + lane.leads.spent).sum();
         let spent = self.hunt.now() - self.began;
         let left = left.mul_f64(spent.div_duration_f64(done.max(run)));
         let is_settled =

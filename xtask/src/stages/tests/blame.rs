@@ -66,7 +66,9 @@ fn a_test_that_fails_one_time_in_twenty_is_as_seldom_blamed_on_one_of_forty_paus
     let is_blamed = |&seed: &u64| {
         let mut rng = fastrand::Rng::with_seed(seed);
         let mut fails = || rng.f64() < 0.05;
-        (0..40).any(|_| fails() && compare(Significance::USUAL, 6, |_| Ok::<_, ()>(fails())).unwrap().confirmed)
+        (0..40).any(|_| {
+            fails() && compare(Significance::USUAL, 6, |_| Ok::<_, ()>(fails())).unwrap().confirmed
+        })
     };
     let blamed = (0..HUNTS).filter(is_blamed).count();
     println!("blamed in {blamed} of {HUNTS} hunts");

@@ -68,7 +68,7 @@ fn a_short_budget_is_kept_and_says_about_how_much_is_needed() {
     let short = Simulation::of(100).budget(needed * 0.6).hunt(costly);
     assert!(short.took < seconds(needed * 0.6 * 1.01));
     let incomplete = short.count(Verdict::Incomplete);
-    assert!((1..100).contains(&incomplete), "{incomplete} after 60% of {needed} s");
+    assert!((1..100).contains(&incomplete), "after 60% of {needed} s: {:?}", short.test("t000"));
     let said = short.report.seconds_needed.unwrap();
     assert!((0.75..1.33).contains(&(said / needed)), "{said} s for {needed} s");
 }
