@@ -1,8 +1,9 @@
 //! The project's `.config/steadfast.toml`: defaults, conditions of its own, and accepted findings.
 
 mod accepted;
+mod file;
+mod mistake;
 mod read;
-mod source;
 #[cfg(test)]
 mod tests;
 

@@ -28,7 +28,7 @@ test = "it slow"
 reason = "Known upstream."
 "#;
 
-fn parse(text: impl AsRef<[u8]>) -> Result<Settings, Vec<source::Mistake>> {
+fn parse(text: impl AsRef<[u8]>) -> Result<Settings, Vec<mistake::Mistake>> {
     read::settings(text.as_ref(), &["git-prune"])
 }
 
@@ -105,7 +105,7 @@ fn each_mistake_is_named_once_with_its_line_and_fix() {
     ];
     for (from, to, line, fix) in cases {
         let mistakes = parse(FULL.replacen(from, to, 1)).expect_err(to);
-        let is_right = |it: &source::Mistake| it.line == line && it.message.contains(fix);
+        let is_right = |it: &mistake::Mistake| it.line == line && it.message.contains(fix);
         assert!(matches!(&mistakes[..], [only] if is_right(only)), "{to}: {mistakes:#?}");
     }
 }
