@@ -1,5 +1,8 @@
 //! What the tracer saw. Times are microseconds from the start of the run.
 
+#[cfg(test)]
+mod made_up;
+
 use super::{Actor, Call, Side, Site, Uses};
 use serde::{Deserialize, Serialize};
 

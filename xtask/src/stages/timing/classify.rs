@@ -147,6 +147,35 @@ mod tests {
     }
 
     #[test]
+    fn each_kind_of_evidence_gives_its_nature_and_is_named() {
+        use Nature::{OrderingWindow, TimeBudget};
+        type Edit = fn(&mut Observations);
+        let cases: [(Edit, Nature, &str); 9] = [
+            (|_| {}, OrderingWindow, "the place matters"),
+            (|it| it.fails_at_start = Some(true), TimeBudget, "any delay will do"),
+            (|it| it.alone = true, TimeBudget, "only time passed"),
+            (|it| it.expired = Some("the wait".into()), TimeBudget, "A timer ran out"),
+            (|it| (it.takes_port, it.alone) = (true, true), OrderingWindow, "port was free"),
+            (|it| (it.catches_a_fork, it.alone) = (true, true), OrderingWindow, "thread's fork"),
+            (|it| it.across_a_second_ms = Some(100), OrderingWindow, "a new second"),
+            (|it| it.other_test = Some("b".into()), OrderingWindow, "needs `b`"),
+            (
+                |it| (it.other_test, it.locked_out_ms) = (Some("b".into()), Some(300)),
+                TimeBudget,
+                "only waited 300 ms",
+            ),
+        ];
+        for (edit, expected, reason) in cases {
+            let mut seen =
+                Observations { smallest_ms: 50, fails_at_start: Some(false), ..Default::default() };
+            edit(&mut seen);
+            let (nature, reasons) = classify(&seen, 250);
+            assert_eq!(nature, expected, "{reason}");
+            assert!(reasons.iter().any(|said| said.contains(reason)), "{reasons:?}");
+        }
+    }
+
+    #[test]
     fn a_long_pause_is_a_window_only_if_someone_looked_into_it() {
         let nature = |seen: &Observations| classify(seen, 250).0;
         let mut seen = Observations {

@@ -1,16 +1,33 @@
 //! How likely a pause at a site is to expose a race.
 //!
-//! Each rule recognises the shape that one family of races leaves in a passing run. A promise is
-//! out of 100: from 70 the whole shape is there, from 40 a part of it, and the rest is a sweep.
+//! Each rule recognises the shape that one family of races leaves in a passing run. A score is out
+//! of 100, and only its order and its band count:
+//!
+//! | Band | Means |
+//! |---|---|
+//! | From [`WHOLE_SHAPE`] | Every sign of a known race is there |
+//! | From [`PART_OF_A_SHAPE`] | Some are |
+//! | Below | The sweep, which finds what no rule knows |
+//!
+//! The weights are not fitted to data. A rule's base is what the bare call is worth, and its bonuses
+//! are sized so that all its signs together reach the top band, and fewer do not. Within a band
+//! they go by the races planted in `tests/specimens/races`, and a bonus of under 5 only breaks a
+//! tie. The tests of `rank` hold the order for each shape.
 
 use super::run::{Run, is_channel};
 use crate::model::{Act, ObjectKind, Step};
 use crate::tracer::target;
 
-/// How far a task's next steps count as the same piece of set-up.
+/// The lowest score of a site that shows every sign of a known race.
+pub(super) const WHOLE_SHAPE: u32 = 70;
+/// The lowest score of one that shows some.
+pub(super) const PART_OF_A_SHAPE: u32 = 40;
+
+/// How far a task's next steps count as the same piece of set-up. Room for a shell's redirections
+/// around one command.
 pub(super) const SOON: usize = 16;
 
-pub(super) fn bonus(applies: bool, points: u32) -> u32 {
+fn bonus(applies: bool, points: u32) -> u32 {
     if applies { points } else { 0 }
 }
 
@@ -78,7 +95,8 @@ pub(super) fn after(run: &Run, step: &Step) -> u32 {
     let (timed, unfinished) = (is_timed(run, step), is_unfinished(run, step));
     let changes_it = |next: &Step| next.object == step.object && publishes(next);
     let shape = match step.act() {
-        // Published before ready.
+        // Published before ready, as a pidfile is. It takes both someone who polls and work that is
+        // left to reach the top band; a bind with its listen to come is the surest case.
         _ if publishes(step) && is_seen && (is_seen_later || step.act() != Act::Remove) => {
             let polled = others.iter().any(|other| other.failed() && other.began < step.began);
             let listens =
@@ -88,17 +106,21 @@ pub(super) fn after(run: &Run, step: &Step) -> u32 {
                 + bonus(listens, 10)
                 + bonus(step.act() == Act::Write, 2)
         }
-        // One read taken for a whole message, or "ready" said too early.
+        // One read taken for a whole message, or "ready" said too early. Either sign is the
+        // whole shape.
         Act::Write if is_channel(step) && is_seen => {
             let next = run.after(step).take(SOON).find(|next| next.object == step.object);
             let goes_on = next.is_some_and(|next| next.act() == Act::Write);
             42 + bonus(goes_on, 44).max(bonus(unfinished, 40))
         }
-        // A sleep as a barrier, for work that may leave no trace in system calls.
+        // A sleep as a barrier, for work that may leave no trace in system calls. A sleep is the
+        // whole shape; another timer may be only a guard against a hang.
         Act::Start if run.thread != Some(step.task) => {
             36 + bonus(timed, 10) + bonus(is_slept_on(run, step), 30)
         }
+        // Two timers that are trusted to end in order.
         Act::Sleep => 25 + bonus(timed, 35),
+        // "Ready" said too early, between threads, and a sleep as a barrier for the woken one.
         Act::Wake if step.result() > Some(0) => 42 + bonus(unfinished, 30),
         Act::Woken => 20 + bonus(is_slept_on(run, step), 50),
         // A wait that was woken has that step for its end.
@@ -108,14 +130,22 @@ pub(super) fn after(run: &Run, step: &Step) -> u32 {
         // The child gets ahead of its parent.
         Act::Spawn | Act::Connect | Act::Accept => 32 + bonus(timed, 20),
         // Checked, then acted on.
-        Act::Look | Act::Open if is_seen && run.after(step).take(1).any(changes_it) => 70,
+        Act::Look | Act::Open if is_seen && run.after(step).take(1).any(changes_it) => WHOLE_SHAPE,
         Act::Look | Act::Read | Act::Open if others.iter().any(|other| publishes(other)) => {
             30 + bonus(timed, 10)
         }
+        // The sweep: changes before looks, and first where a timer runs.
         act if act.changes_something() => 12 + bonus(timed, 12),
         _ => 4 + bonus(timed, 8),
     };
+    // The signal is in the recording, so this is surer than most whole shapes.
     shape.max(bonus(precedes_needed_trap(run, step), 84))
+}
+
+/// The score of the longest pause at a task's start. A wait that found its answer ready shows no
+/// timer, so there is no sign to go by: it leads the sweep.
+pub(super) fn long_start(step: &Step) -> u32 {
+    bonus(step.act() == Act::Start, 24)
 }
 
 /// A signal that comes during a pause at the trap's own call would find the trap set.
@@ -141,13 +171,14 @@ pub(super) fn before(run: &Run, step: &Step) -> u32 {
             let is_read = later.any(|other| other.act() == Act::Read);
             if is_read { 28 + bonus(timed, 35) } else { 78 + bonus(timed, 14) }
         }
-        // A sleep as a barrier.
+        // A sleep as a barrier. The last change to the object is the one that gives the least time.
         _ if publishes(step) && later.any(|other| other.act() != Act::Remove) => {
             let is_last = !run
                 .on_same_object(step)
                 .any(|next| next.began > step.began && next.task == step.task && publishes(next));
             25 + bonus(timed, 20) + bonus(slept_on && is_last, 36)
         }
+        // The peer may have gone or given up meanwhile, which no passing run shows: never whole.
         Act::Kill | Act::Connect => 35 + bonus(timed, 30),
         Act::Exit => 22 + bonus(slept_on, 36),
         Act::Reap | Act::Detach => 20 + bonus(timed, 25),
@@ -170,10 +201,15 @@ pub(super) fn released_port(run: &Run, step: &Step) -> u32 {
         && needs_it_free
         && earlier(Act::Bind)
         && earlier(Act::Close);
+    // To bind a released port again is a race whatever else happens. To find it closed may be all
+    // that a poll is waiting for.
     bonus(released, if step.act() == Act::Bind { 100 } else { 50 })
 }
 
 /// Two clock reads across a second or an expiry.
+///
+/// A second read of the wall clock is the whole shape, best in the test's own code. Of the steady
+/// clock it is only a part, since most such reads merely measure, and less in a runtime or a poll.
 pub(super) fn second_clock_read(run: &Run, step: &Step) -> u32 {
     let is_same_clock =
         |other: &&Step| other.act() == Act::Clock && other.call.target == step.call.target;
@@ -230,7 +266,8 @@ pub(super) fn second_clock_read(run: &Run, step: &Step) -> u32 {
     }
 }
 
-/// Two files written in turn, whose times may be compared.
+/// Two files written in turn, whose times may be compared. No call shows the comparison itself,
+/// so this stays in the sweep.
 pub(super) fn file_times(run: &Run, step: &Step) -> u32 {
     let creates = |step: &Step| step.act() == Act::Create && step.syscall.starts_with("open");
     let is_asked_about =

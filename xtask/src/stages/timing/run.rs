@@ -237,39 +237,28 @@ impl<'a> Run<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Actor, Call, Task};
-
-    fn step(task: usize, act: Act, began: u64, ended: u64) -> Step {
-        let call = Call { actor: Actor::default(), act, target: String::new(), occurrence: 1 };
-        let object = (task == 0).then(|| Object { kind: ObjectKind::Pipe, id: "1".into() });
-        let (ended, timer) = (Some((ended, 0)), (act == Act::Sleep).then_some(40_000));
-        Step { task, call, syscall: String::new(), object, relative: false, began, ended, timer }
-    }
 
     /// A child does all of its work during its parent's call `during`, which `then` follows.
-    fn child_is_waited_for(during: Act, then: [Act; 2]) -> bool {
-        let steps = vec![
-            step(0, Act::Spawn, 0, 1),
-            step(0, during, 2, 10),
-            step(1, Act::Create, 3, 4),
-            step(1, Act::Exit, 5, 5),
-            step(0, then[0], 11, 12),
-            step(0, then[1], 13, 14),
-        ];
-        let tasks = vec![Task::default(), Task { parent: Some(0), process: 1, ..Task::default() }];
-        let recording = Recording { tasks, steps, ..Recording::default() };
+    fn child_is_waited_for(during: &str, [then, last]: [&str; 2]) -> bool {
+        let recording = Recording::made_up(&format!(
+            "test spawn child
+             test {during} until=5
+             child create /tmp/out
+             child exit
+             test {then}
+             test {last}"
+        ));
         Run::new(&recording, "test").is_waited_for(&recording.steps[2])
     }
 
     #[test]
     fn a_parent_that_only_lost_its_processor_is_not_waiting() {
-        use Act::*;
-        for wait in [Reap, Poll, Wait, Read] {
-            assert!(child_is_waited_for(wait, [Reap, Sleep]), "{wait:?}");
+        for wait in ["reap", "poll", "wait", "read pipe"] {
+            assert!(child_is_waited_for(wait, ["reap", "sleep timer=40"]), "{wait}");
         }
-        for stalled in [Close, Clock] {
-            assert!(!child_is_waited_for(stalled, [Look, Reap]), "{stalled:?}");
+        for stalled in ["close pipe", "clock"] {
+            assert!(!child_is_waited_for(stalled, ["look", "reap"]), "{stalled}");
         }
-        assert!(!child_is_waited_for(Read, [Sleep, Reap]));
+        assert!(!child_is_waited_for("read pipe", ["sleep timer=40", "reap"]));
     }
 }

@@ -1,6 +1,7 @@
 //! The line of the user's code at which a task was held.
 
 use crate::model::{Excerpt, Frame, Hold};
+use crate::util::secrets;
 use std::collections::HashMap;
 use std::path::Path;
 
@@ -23,11 +24,11 @@ impl Sources {
             Path::new(path).strip_prefix(root).map_or(path.into(), |p| p.display().to_string())
         };
         if let Some(script) = &hold.script {
-            return Some(source(short(&script.name), script.line, &script.text));
+            return Some(excerpt(short(&script.name), script.line, &script.text));
         }
         let (file, line) = hold.frames.iter().find_map(|frame| self.own_line(frame, root))?;
         let text = std::fs::read_to_string(root.join(&file)).unwrap_or_default();
-        Some(source(short(&file), Some(line), &text))
+        Some(excerpt(short(&file), Some(line), &text))
     }
 
     fn own_line(&mut self, frame: &Frame, root: &Path) -> Option<(String, u32)> {
@@ -50,12 +51,13 @@ impl Sources {
     }
 }
 
-fn source(file: String, line: Option<u32>, text: &str) -> Excerpt {
+fn excerpt(file: String, line: Option<u32>, text: &str) -> Excerpt {
     let shown = match line {
         Some(line) => line.saturating_sub(CONTEXT)..=line.saturating_add(CONTEXT),
         None => 1..=OPENING_LINES,
     };
     let lines = (1..).zip(text.lines()).filter(|(number, _)| shown.contains(number));
-    let excerpt = lines.map(|(number, text)| (number, text.chars().take(LINE_CHARS).collect()));
-    Excerpt { file, line, excerpt: excerpt.collect() }
+    let cut = |text| secrets::mask_whole(text).chars().take(LINE_CHARS).collect();
+    let lines = lines.map(|(number, text)| (number, cut(text)));
+    Excerpt { file, line, excerpt: lines.collect() }
 }

@@ -7,6 +7,9 @@ use crate::stages::timing::rank::{self, Experiment};
 use crate::stages::timing::run::{Run, is_channel};
 use crate::tracer::target;
 
+/// The descriptor and its later use are both in the recording, which is a whole shape and more.
+const SCORE: u32 = 90;
+
 /// Moments at which the test has a descriptor open that it later needs to be closed everywhere.
 pub(super) fn exposed_descriptors<'a>(run: &Run<'a>) -> Vec<(Window<'a>, String)> {
     let exposure = |step: &'a Step| {
@@ -44,7 +47,7 @@ pub(super) fn exposed_descriptors<'a>(run: &Run<'a>) -> Vec<(Window<'a>, String)
             }
             _ => return None,
         };
-        Some((Window { promise: 90, step, side }, words))
+        Some((Window { promise: SCORE, step, side }, words))
     };
     let own =
         run.steps.iter().copied().filter(|step| run.is_in_first_process(step) && !step.failed());
@@ -89,8 +92,10 @@ pub(crate) fn own_forks(run: &Run) -> Vec<Experiment> {
     let mut experiments = Vec::new();
     for exposed in exposed_descriptors(run) {
         for fork in forks(run).filter(|(last, _)| last.task != exposed.0.step.task).take(FEW) {
-            experiments
-                .push(Experiment { promise: 90, pauses: caught(run, &exposed, run, fork).into() });
+            experiments.push(Experiment {
+                promise: SCORE,
+                pauses: caught(run, &exposed, run, fork).into(),
+            });
         }
     }
     experiments

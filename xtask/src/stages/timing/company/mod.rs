@@ -6,6 +6,8 @@ mod forks;
 mod names;
 mod process;
 mod scene;
+#[cfg(test)]
+mod tests;
 
 pub(super) use forks::own_forks;
 pub(super) use scene::Scene;

@@ -3,6 +3,7 @@
 use super::scene::{Scene, Window, crossed, nested};
 use super::{FEW, MOST_GUESTS, Others, Part};
 use crate::model::{Act, ObjectKind, Side, Step};
+use crate::stages::timing::promise::WHOLE_SHAPE;
 use crate::stages::timing::run::Run;
 use crate::stages::timing::{rank, words};
 use std::collections::HashMap;
@@ -44,6 +45,8 @@ pub(super) fn scenes(host: (usize, &Part), others: &Others) -> Vec<Scene> {
             words::is_notable(step) && step.act() != Act::Close && rank::can_pause_at(step)
         };
         for (place, &step) in steps.iter().filter(marks).take(FEW * 2).enumerate() {
+            // A change to a shared name is a whole shape, and a look at one a part. Earlier steps
+            // come first, since they leave the most to be disturbed.
             let promise = if changes_for_all(step) { 86 } else { 50 } - 4 * place as u32;
             let window = Window { promise, step, side: Side::After };
             scenes.push(nested(host, window, &guests));
@@ -53,7 +56,7 @@ pub(super) fn scenes(host: (usize, &Part), others: &Others) -> Vec<Scene> {
                     host,
                     window,
                     nearest,
-                    Window { promise: 70, step: second, side: Side::After },
+                    Window { promise: WHOLE_SHAPE, step: second, side: Side::After },
                 ));
             }
         }

@@ -3,6 +3,7 @@
 use super::scene::{Scene, Window, crossed, nested};
 use super::{FEW, MOST_GUESTS, Others, Part};
 use crate::model::{Act, Side};
+use crate::stages::timing::promise::WHOLE_SHAPE;
 use crate::stages::timing::rank;
 use crate::stages::timing::run::Run;
 
@@ -12,6 +13,8 @@ pub(super) fn windows<'a>(run: &Run<'a>) -> Vec<Window<'a>> {
     let steps = run.steps.iter().copied().filter(|step| run.is_in_first_process(step));
     for step in steps.filter(|step| rank::can_pause_at(step) && step.act() != Act::Start) {
         let follows_set_env = run.before(step).next().is_some_and(|last| last.act() == Act::SetEnv);
+        // A change that the recording shows is a whole shape, or a part if few tests would notice
+        // it. A static's change leaves no trace, so the rest are guesses: first where a test waits.
         let (promise, side) = match step.act() {
             _ if follows_set_env => (92, Side::Before),
             Act::Chdir => (92, Side::After),
@@ -36,6 +39,7 @@ pub(super) fn windows<'a>(run: &Run<'a>) -> Vec<Window<'a>> {
         }
     }
     windows.sort_by_key(|window| std::cmp::Reverse(window.promise));
+    // The fourth keeps 8/11, so that a test's many windows do not crowd out other tests' best.
     for (place, window) in windows.iter_mut().enumerate() {
         window.promise = window.promise * 8 / (8 + place as u32);
     }
@@ -43,23 +47,25 @@ pub(super) fn windows<'a>(run: &Run<'a>) -> Vec<Window<'a>> {
 }
 
 pub(super) fn scenes(host: (usize, &Part), others: &Others) -> Vec<Scene> {
-    // Beyond this a window is a guess, and only the nearest tests are invited.
-    const CERTAIN: u32 = 70;
-    // A party lasts as long as its slowest guest, which for a guess is too high a price.
+    // A run lasts as long as its slowest test, which for a guess is too high a price.
     const SLOW_MILLIS: u64 = 1000;
     let mut scenes = Vec::new();
     for (place, &window) in host.1.altered.iter().enumerate() {
         let mut guests = others.to_vec();
-        if window.promise < CERTAIN && guests.len() > FEW {
+        if window.promise < WHOLE_SHAPE && guests.len() > FEW {
             guests.retain(|(_, guest)| guest.run.millis() < SLOW_MILLIS);
         }
         if window.step.act() == Act::Chdir {
             guests.sort_by_key(|(_, guest)| !guest.run.steps.iter().any(|step| step.relative));
         }
-        let parties =
-            guests.chunks(MOST_GUESTS).take(if window.promise >= CERTAIN { usize::MAX } else { 1 });
-        for (round, party) in parties.enumerate() {
-            let scene = nested(host, window, party);
+        // For a guess, only the nearest tests.
+        let batches = guests.chunks(MOST_GUESTS).take(if window.promise >= WHOLE_SHAPE {
+            usize::MAX
+        } else {
+            1
+        });
+        for (round, batch) in batches.enumerate() {
+            let scene = nested(host, window, batch);
             scenes.push(Scene { promise: scene.promise * 4 / (4 + round as u32), ..scene });
         }
         if place == 0 {
@@ -67,7 +73,7 @@ pub(super) fn scenes(host: (usize, &Part), others: &Others) -> Vec<Scene> {
                 .iter()
                 .filter_map(|guest| Some((guest, *guest.1.altered.first()?)))
                 .collect();
-            rivals.sort_by_key(|(_, second)| second.promise < CERTAIN);
+            rivals.sort_by_key(|(_, second)| second.promise < WHOLE_SHAPE);
             scenes.extend(
                 rivals
                     .into_iter()

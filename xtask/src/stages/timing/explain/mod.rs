@@ -1,6 +1,8 @@
 //! What happened around the pause in a failing run.
 
 mod lanes;
+#[cfg(test)]
+mod tests;
 
 use super::run::is_named_after;
 use super::words;

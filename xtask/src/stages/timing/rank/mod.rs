@@ -1,25 +1,40 @@
 //! Which pauses to try on one test, and in which order.
 
-use super::promise::{self, SOON, bonus};
+#[cfg(test)]
+mod tests;
+
+use super::promise::{self, SOON};
 use super::run::{Run, is_channel};
 use crate::model::{Act, ObjectKind, Pause, Place, Side, Step, Until};
 use std::collections::{HashMap, HashSet};
 
 /// Past the default tolerance, so that whatever counts as an error is in reach of one pause.
 pub(super) const SHORTEST_MILLIS: u64 = 300;
+/// A test that fails only under a longer pause has a time budget that most machines keep.
 pub(super) const LONGEST_MILLIS: u64 = 2000;
 /// Crosses a second's boundary wherever it starts.
 pub(super) const OVER_A_SECOND_MILLIS: u64 = 1100;
 /// Each of the pauses at all sites of a task: more than most polls take to look again.
 const EVERY_SITE_MILLIS: u64 = 60;
-/// How many rounds of one loop are tried.
+/// How many rounds of one loop are tried. The first is special, and a few stand for the rest.
 const REPEATS: u32 = 4;
+
+// What a score is divided by. Each says which band of `promise` the best such run is to land in.
+/// For a task that all others are waiting for: even a full 100 falls to the sweep's lower half.
+const WAITED_FOR: u32 = 6;
+/// For a child before its exec, and for a runtime's own business: the sweep.
+const UNLIKELY: u32 = 4;
+/// For a run that is dearer than the single pause that it is made from, and is to come after that
+/// pause's rivals: the top of the sweep.
+const DEARER: u32 = 3;
+/// For two pauses at once, of which there are many: behind the dearer runs.
+const PAIR: u32 = 4;
 
 /// One run to make.
 #[derive(Clone, Debug)]
 pub(super) struct Experiment {
     pub promise: u32,
-    /// The first is the one that matters; any others set the scene for it.
+    /// The first is the one that matters; any others hold tasks in place for it.
     pub pauses: Vec<Pause>,
 }
 
@@ -49,7 +64,7 @@ pub(super) fn experiments(run: &Run) -> Vec<Experiment> {
         if step.act() == Act::Clock {
             let expiry = promise::second_clock_read(run, step);
             add(expiry, Side::Before, How::Delay(OVER_A_SECOND_MILLIS));
-            add(expiry / 3, Side::Before, How::Delay(LONGEST_MILLIS + 100));
+            add(expiry / DEARER, Side::Before, How::Delay(LONGEST_MILLIS + 100));
             continue;
         }
         add(promise::file_times(run, step), Side::Before, How::Delay(OVER_A_SECOND_MILLIS));
@@ -63,17 +78,14 @@ pub(super) fn experiments(run: &Run) -> Vec<Experiment> {
             // Whoever launches a program waits for its exec, so little can overtake the child.
             let is_awaited = run.is_launching(step.task) && !step.is_on(ObjectKind::File);
             let is_unlikely = is_awaited || promise::is_housekeeping(run, step);
-            let share = if is_safe {
-                6
-            } else if is_unlikely {
-                4
-            } else {
-                1
+            let share = match (is_safe, is_unlikely) {
+                (true, _) => WAITED_FOR,
+                (_, true) => UNLIKELY,
+                _ => 1,
             };
             add(promise::after(run, step) / share, Side::After, How::Yield);
             add(promise::before(run, step) / share, Side::Before, How::Yield);
-            // A wait that found its answer ready shows no timer.
-            add(bonus(step.act() == Act::Start, 24) / share, Side::After, How::YieldLong);
+            add(promise::long_start(step) / share, Side::After, How::YieldLong);
         }
     }
     let singles = thin_out(run, candidates);
@@ -89,7 +101,8 @@ pub(super) fn can_pause_at(step: &Step) -> bool {
     step.act() != Act::SetEnv && !(step.act() == Act::Exit && step.is_on(ObjectKind::Signal))
 }
 
-/// Long enough for whoever is on a timer to look twice.
+/// Long enough for whoever is on a timer to look twice, with 100 ms to act on what it sees. Timers
+/// are rounded up to 10 ms, so that the length is the same in every run.
 pub(super) fn length(run: &Run, step: &Step) -> u64 {
     let longest = run.timers_around(step).filter_map(|timer| timer.timer).max().unwrap_or(0);
     (100 + 2 * longest.div_ceil(10_000) * 10).clamp(SHORTEST_MILLIS, LONGEST_MILLIS)
@@ -126,6 +139,7 @@ fn thin_out<'a>(run: &Run, mut candidates: Vec<Candidate<'a>>) -> Vec<Candidate<
         // Only code that makes no system call lies between the two ends of a gap.
         let opens_gap = if side == Side::After { Some(step) } else { run.before(step).next() };
         let is_new_gap = gaps.insert((opens_gap.map(std::ptr::from_ref), how));
+        // The second round keeps 4/5 and the fourth 4/7, which leaves them ahead of the sweep.
         candidate.promise =
             (candidate.promise * 4 / (3 + *round) / if is_new_gap { 1 } else { 2 }).max(1);
         *round <= REPEATS
@@ -147,7 +161,7 @@ fn whole_tasks(run: &Run, singles: &[Candidate]) -> Vec<Experiment> {
             moment: "after each call that changes something".into(),
             ..run.pause(single.step, Side::After, EVERY_SITE_MILLIS, Until::Idle)
         };
-        Experiment { promise: single.promise / 3, pauses: vec![pause] }
+        Experiment { promise: single.promise / DEARER, pauses: vec![pause] }
     })
     .collect()
 }
@@ -163,7 +177,7 @@ fn pairs(run: &Run, singles: &[Candidate]) -> Vec<Experiment> {
             let mut pair = experiment(run, second);
             let until = Until::Reached(second.step.site(second.side));
             pair.pauses.push(run.pause(first.step, first.side, length(run, first.step), until));
-            Experiment { promise: first.promise.min(second.promise) / 4, ..pair }
+            Experiment { promise: first.promise.min(second.promise) / PAIR, ..pair }
         })
         .collect()
 }
