@@ -56,25 +56,24 @@ pub(super) fn in_value(text: &str, table: &DeTable, error: &Error) -> Mistake {
     let (problem, expected) = message.rsplit_once(", expected ").unwrap_or((message, ""));
     let known: Vec<&str> = expected.split('`').skip(1).step_by(2).collect();
     let named = |start| problem.strip_prefix(start)?.strip_suffix('`');
-    let (key, found) = key_at(table, at).unwrap_or(("this", "value"));
-    let is = |what: &str| format!("`{key}` is {what}; it must be {}", wanted(key));
+    let (key, found, must_be) = key_at(table, at).unwrap_or_default();
+    let is = |what: &str| format!("`{key}` is {what}; it must be {must_be}");
     let message = if let Some(name) = named("unknown field `") {
         // A default that was added at the file's end lands in the last entry.
-        let is_default = DEFAULTS.contains(&name);
-        match is_default {
+        match DEFAULTS.contains(&name) {
             true => format!("`{name}` is inside an entry here; move it above the first [[header]]"),
             false => unknown("key", name, &known),
         }
     } else if let Some(name) = named("unknown variant `") {
         unknown("family", name, &known)
     } else if let Some(name) = named("missing field `") {
-        format!(r#"this entry has no {name}; add `{name} = "…"`, which is {}"#, wanted(name))
+        format!(r#"this entry has no {name}; add `{name} = "…"`: {}"#, wanted(name))
     } else if problem == EMPTY {
         is(EMPTY)
-    } else if problem.starts_with("invalid value") || (found == "integer" && key == "seed") {
+    } else if found == "an integer" && must_be.contains("whole number") {
         is("out of range")
     } else if problem.starts_with("invalid ") || problem.starts_with("wanted ") {
-        is(&format!("{} {found}", if found.starts_with(['a', 'i']) { "an" } else { "a" }))
+        is(&found)
     } else {
         message.into()
     };
@@ -84,18 +83,30 @@ pub(super) fn in_value(text: &str, table: &DeTable, error: &Error) -> Mistake {
 const DEFAULTS: [&str; 8] =
     ["format", "budget", "timeout", "tolerance", "jobs", "seed", "only", "without"];
 
-/// The innermost key whose value, or an item of it, starts at `offset`, and the value's type.
-fn key_at<'a>(table: &'a DeTable, offset: usize) -> Option<(&'a str, &'static str)> {
+/// The innermost key whose value, or an item of it, starts at `offset`, with what the value is and
+/// what it must be.
+fn key_at<'a>(table: &'a DeTable, offset: usize) -> Option<(&'a str, String, &'static str)> {
+    let kind = |value: &DeValue| match value.type_str() {
+        kind if kind.starts_with(['a', 'i']) => format!("an {kind}"),
+        kind => format!("a {kind}"),
+    };
     table.iter().find_map(|(key, value)| {
-        let items = value.get_ref().as_array().into_iter().flat_map(|items| items.iter());
-        let mut values = std::iter::once(value).chain(items);
-        let inside = |value: &'a DeValue| key_at(value.as_table()?, offset);
-        values.clone().find_map(|value| inside(value.get_ref())).or_else(|| {
-            let found = values.position(|value| value.span().start == offset)?;
-            let kind =
-                if found == 0 { value.get_ref().type_str() } else { "list with other items" };
-            Some((key.get_ref().as_ref(), kind))
-        })
+        let key: &str = key.get_ref();
+        let mut items = value.get_ref().as_array().into_iter().flat_map(|items| items.iter());
+        let mut values = std::iter::once(value).chain(items.clone());
+        let found = match values.find_map(|value| key_at(value.get_ref().as_table()?, offset)) {
+            // A variable may have the name of a key.
+            Some((variable, found, _)) if key == "env" => {
+                return Some((variable, found, wanted("")));
+            }
+            Some(inner) => return Some(inner),
+            None if value.span().start == offset => kind(value.get_ref()),
+            None => {
+                let item = items.find(|item| item.span().start == offset)?;
+                format!("a list with {} in it", kind(item.get_ref()))
+            }
+        };
+        Some((key, found, wanted(key)))
     })
 }
 

@@ -88,6 +88,8 @@ fn each_mistake_is_named_once_with_its_line_and_fix() {
         (r#""custom""#, "\n\"Timing\"", 8, "did you mean `timing`?"),
         ("git-prune", "git_prune", 8, "did you mean `git-prune`?"),
         (r#""Asia/Tokyo""#, "9", 12, "`TZ` is an integer"),
+        (r#"TZ = "Asia/Tokyo""#, "seed = 9", 12, "`seed` is an integer; it must be a string"),
+        (r#""USER""#, "7", 13, "`unset` is a list with an integer in it"),
         (r#""USER""#, r#""USER=x""#, 13, "cannot name a variable"),
         (r#""USER""#, r#""TZ""#, 10, "in both `env` and `unset`"),
         (r#"["nice", "-n", "19"]"#, r#""nice -n 19""#, 14, "a list of strings"),
