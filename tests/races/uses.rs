@@ -44,7 +44,7 @@ fn a_test_uses_what_it_uses_and_libtest_is_left_out() {
     let hunter = hunter!();
     let program = built(&hunter, "uses");
     let of = |test| uses(&hunter, true, &[&program, "--exact", test]);
-    let exact = of("prints").last().is_none_or(|last| last != "$*");
+    let exact = cfg!(all(target_arch = "x86_64", target_env = "gnu"));
     for (test, expected) in [
         ("computes", ""),
         ("prints", ""),

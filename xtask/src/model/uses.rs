@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 ///
 /// What libtest and the standard library do for every test is left out. Under another harness the
 /// harness counts as part of the test. Instructions that ask the processor itself, such as `rdtsc`
-/// and `cpuid`, are not seen.
+/// and `cpuid`, are not seen, nor is `sched_getcpu`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Uses {
     /// It forks or execs. What the child does is not told apart, so all else is then used too.

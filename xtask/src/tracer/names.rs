@@ -100,7 +100,7 @@ pub(crate) fn is_build_tool(arguments: &[String]) -> bool {
 }
 
 /// Files that programs read as they start, and that no test changes.
-pub(crate) fn is_scenery(path: &str) -> bool {
+pub(crate) fn is_system_file(path: &str) -> bool {
     const SYSTEM: [&str; 9] = [
         "/usr/",
         "/lib",

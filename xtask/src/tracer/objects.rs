@@ -152,7 +152,7 @@ impl Objects {
             Operand::new(ObjectKind::Socket, link, SOCKET)
         } else if !link.starts_with('/') {
             Operand::new(ObjectKind::Other, link, EVENT)
-        } else if names::is_scenery(&link) || is_start_up_file(&link) {
+        } else if names::is_system_file(&link) || is_start_up_file(&link) {
             return None;
         } else {
             Operand::file(link.trim_end_matches(" (deleted)").into())
@@ -181,7 +181,7 @@ impl Objects {
         {
             path = format!("{}/{rest}", descriptor_link(tracee, fd.parse().ok()?)?);
         }
-        if names::is_scenery(&path) {
+        if names::is_system_file(&path) {
             return None;
         }
         Some(Operand { relative, ..Operand::file(self.real(path)) })

@@ -1,18 +1,16 @@
 //! Which paused runs each pass makes, of all that the recordings suggest.
 
-use super::company::{self, Scene};
+use super::company::{self, Overlap};
 use super::rank;
 use super::record::Group;
-use super::run::Run;
 use super::schedule::Schedule;
+use super::score::WHOLE_SHAPE;
+use super::test_run::TestRun;
 use crate::hunt::{Knowledge, Pass, TestId};
 use crate::model::{Recording, Until};
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
-
-/// From this score up, a site has the whole shape of a race that the rules know.
-pub(super) const WHOLE_SHAPE: u32 = 70;
 
 /// Below this a site is part of a blind sweep, which is left to a budget's later passes.
 const BLIND: u32 = 20;
@@ -30,7 +28,7 @@ pub(crate) struct Candidate {
     /// Its score, less for each better run of its test, so that no test starves the rest.
     pub(super) rank: u32,
     /// With the tests that its numbers stand for.
-    pub(super) scene: Option<(Scene, Rc<[TestId]>)>,
+    pub(super) overlap: Option<(Overlap, Rc<[TestId]>)>,
 }
 
 /// The runs that have been offered, whatever the lengths that their recordings suggested.
@@ -68,7 +66,7 @@ fn room(pass: Pass, score: u32, is_together: bool) -> usize {
 
 fn candidate(schedule: Schedule, score: u32, taken: &mut usize) -> Candidate {
     *taken += 1;
-    Candidate { schedule, score, rank: score * 1000 / (9 + *taken as u32), scene: None }
+    Candidate { schedule, score, rank: score * 1000 / (9 + *taken as u32), overlap: None }
 }
 
 /// The pauses within one test.
@@ -80,8 +78,8 @@ pub(super) fn alone(
     tried: &mut Tried,
 ) -> Vec<Candidate> {
     let (mut found, mut taken) = (Vec::new(), 0);
-    for experiment in rank::experiments(&Run::new(recording, &known.tests[test].name)) {
-        let (score, schedule) = (experiment.promise, Schedule::alone(test, experiment.pauses));
+    for scored_run in rank::scored_runs(&TestRun::new(recording, &known.tests[test].name)) {
+        let (score, schedule) = (scored_run.score, Schedule::alone(test, scored_run.pauses));
         if taken < room(pass, score, false) && tried.is_new(&schedule) {
             found.push(candidate(schedule, score, &mut taken));
         }
@@ -100,24 +98,24 @@ pub(super) fn together(
     let runs = group.recordings.iter().map(|(&test, recording)| {
         let state = &known.tests[test];
         let is_plain = state.needs.is_empty() && state.protection.is_none();
-        is_plain.then(|| Run::new(recording, &state.name))
+        is_plain.then(|| TestRun::new(recording, &state.name))
     });
     let (per_test, least) = TOGETHER_IN_PLAN;
     let mut left =
         if pass == Pass::Plan { least.max(per_test * group.hunted.len()) } else { usize::MAX };
     let (mut found, mut taken) = (Vec::new(), HashMap::<_, usize>::new());
-    for scene in company::scenes(&runs.collect::<Vec<_>>()) {
-        let (host, score) = (tests[scene.host], scene.promise);
+    for overlap in company::overlaps(&runs.collect::<Vec<_>>()) {
+        let (host, score) = (tests[overlap.host], overlap.score);
         let taken = taken.entry((host, score < GUESS)).or_default();
-        if *taken >= room(pass, score, true) || scene.guests.len() >= left {
+        if *taken >= room(pass, score, true) || overlap.guests.len() >= left {
             continue;
         }
-        let schedule = Schedule::of_scene(&scene, &tests, host);
+        let schedule = Schedule::of_overlap(&overlap, &tests, host);
         let is_hunted = schedule.tests().any(|test| group.hunted.binary_search(&test).is_ok());
         if is_hunted && tried.is_new(&schedule) {
             left -= schedule.company.len();
-            let scene = Some((scene, tests.clone()));
-            found.push(Candidate { scene, ..candidate(schedule, score, taken) });
+            let overlap = Some((overlap, tests.clone()));
+            found.push(Candidate { overlap, ..candidate(schedule, score, taken) });
         }
     }
     found

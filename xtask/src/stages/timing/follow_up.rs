@@ -1,11 +1,12 @@
 //! Takes up the failures under pauses, each root once.
 
-use super::candidates::{Candidate, WHOLE_SHAPE};
+use super::candidates::Candidate;
 use super::investigate::{Inquiry, Verdict};
 use super::record::SharedGroup;
 use super::runner::{self, Runner};
 use super::schedule::Schedule;
-use super::source::Sources;
+use super::score::WHOLE_SHAPE;
+use super::source::SourceLines;
 use super::suspect::{Suspect, by_root, known_finding};
 use super::{Lead, Timing, finding};
 use crate::exec::Stop;
@@ -28,7 +29,7 @@ pub(super) struct Suspects {
     later: HashMap<TestId, Vec<Suspect>>,
     /// Failures that mostly need no pause, which are for the other stages to explain.
     unprovoked: Vec<(TestId, Failure)>,
-    sources: Sources,
+    sources: SourceLines,
 }
 
 impl Timing {
@@ -61,7 +62,7 @@ impl Timing {
             let fresh = self.suspects.fresh.entry(test).or_default();
             fresh.push(Suspect {
                 schedule: schedule.judging(test),
-                scene: candidate.scene.clone(),
+                overlap: candidate.overlap.clone(),
                 score: candidate.score,
                 failure: failure.clone(),
                 hung: ran.hung,
@@ -120,7 +121,7 @@ impl Timing {
 /// Cuts a run of several tests down to two. `None` if no two suffice, or if their order is known
 /// to be the cause.
 fn narrow(runner: &mut Runner, mut suspect: Suspect) -> Result<Option<Suspect>, Stop> {
-    let Some((scene, tests)) = suspect.scene.take() else { return Ok(Some(suspect)) };
+    let Some((overlap, tests)) = suspect.overlap.take() else { return Ok(Some(suspect)) };
     let test = suspect.schedule.test;
     if known_finding(&mut runner.hunt.known, Kind::Order, test, &suspect.failure).is_some() {
         return Ok(None);
@@ -128,9 +129,9 @@ fn narrow(runner: &mut Runner, mut suspect: Suspect) -> Result<Option<Suspect>, 
     if suspect.known_race(&mut runner.hunt.known).is_some() {
         return Ok((suspect.schedule.company.len() == 2).then_some(suspect));
     }
-    let matters = |&guest: &usize| test == tests[scene.host] || test == tests[guest];
-    let guests: Vec<usize> = scene.guests.iter().copied().filter(matters).collect();
-    let with = |guests: &[usize]| Schedule::of_scene(&scene.with_only(guests), &tests, test);
+    let matters = |&guest: &usize| test == tests[overlap.host] || test == tests[guest];
+    let guests: Vec<usize> = overlap.guests.iter().copied().filter(matters).collect();
+    let with = |guests: &[usize]| Schedule::of_overlap(&overlap.with_only(guests), &tests, test);
     let guests = minimise(&guests, |guests| runner.fails(&with(guests)))?;
     Ok((guests.len() == 1).then(|| Suspect { schedule: with(&guests), ..suspect }))
 }

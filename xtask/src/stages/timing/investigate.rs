@@ -4,11 +4,11 @@ use super::classify::{Observations, classify};
 use super::explain::Failed;
 use super::measure::{measure, within_budget};
 use super::rank::OVER_A_SECOND_MILLIS;
-use super::run::is_channel;
 use super::runner::{Patience, Runner, failed_after_its_pause, recording};
 use super::schedule::Schedule;
-use super::source::Sources;
+use super::source::SourceLines;
 use super::suspect::Suspect;
+use super::test_run::is_channel;
 use super::{advice, words};
 use crate::exec::Stop;
 use crate::model::{Evidence, Outcome, Recording, Source, Until};
@@ -42,7 +42,7 @@ pub(super) enum Verdict {
 
 pub(super) struct Inquiry<'a, 'r, 'h> {
     pub runner: &'a mut Runner<'r, 'h>,
-    pub sources: &'a mut Sources,
+    pub sources: &'a mut SourceLines,
     /// The test alone, with no pause.
     pub passed: &'a Recording,
 }

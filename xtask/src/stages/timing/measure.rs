@@ -2,9 +2,9 @@
 
 use super::classify::{Bisection, Observations};
 use super::rank::LONGEST_MILLIS;
-use super::run::Run;
 use super::runner::{Patience, Runner, recording};
 use super::schedule::Schedule;
+use super::test_run::TestRun;
 use crate::exec::Stop;
 use crate::model::{Act, Outcome, Pause, Place, Recording, Side, Step, Until};
 use crate::tracer::target;
@@ -91,7 +91,7 @@ fn at_start(
     let Some(held) = failing.holds.first().map(|hold| &failing.steps[hold.step]) else {
         return Ok(());
     };
-    let run = Run::new(failing, runner.name(schedule.test));
+    let run = TestRun::new(failing, runner.name(schedule.test));
     let lineage = std::iter::successors(Some(held.task), |&task| failing.tasks[task].parent);
     let side = lineage.take_while(|&task| task != run.thread.unwrap_or(0));
     let first = side.filter(|&task| !run.is_launching(task)).last().unwrap_or(held.task);

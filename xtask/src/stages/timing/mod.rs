@@ -16,14 +16,14 @@ mod finding;
 mod follow_up;
 mod investigate;
 mod measure;
-mod promise;
 mod rank;
 mod record;
-mod run;
 mod runner;
 mod schedule;
+mod score;
 mod source;
 mod suspect;
+mod test_run;
 mod words;
 
 use crate::exec::Stop;

@@ -110,7 +110,7 @@ impl Runner<'_, '_> {
 }
 
 /// Whether no task came to the pause that matters. A failure is then not its doing: the other pauses
-/// of a scene that never came about have only held the tests up.
+/// of an overlap that never came about have only held the tests up.
 pub(super) fn missed_its_pause(outcome: &Outcome) -> bool {
     outcome.trace.as_ref().is_some_and(|trace| trace.reached.first() == Some(&false))
 }

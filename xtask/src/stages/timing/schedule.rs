@@ -1,6 +1,6 @@
 //! A paused run, as the search passes it around.
 
-use super::company::Scene;
+use super::company::Overlap;
 use crate::hunt::TestId;
 use crate::model::{Act, Hold, Pause, Place, Provocation, Recording, Site, Until};
 
@@ -8,7 +8,7 @@ use crate::model::{Act, Hold, Pause, Place, Provocation, Recording, Site, Until}
 pub(super) struct Schedule {
     /// The test whose result counts.
     pub test: TestId,
-    /// The first is the one that matters; any others set the scene for it.
+    /// The first is the one that matters; any others hold tasks in place for it.
     pub pauses: Vec<Pause>,
     /// The tests that run in one process, `test` among them. Empty if it runs alone.
     pub company: Vec<TestId>,
@@ -21,10 +21,10 @@ impl Schedule {
         Schedule { test, pauses, company: Vec::new(), waited_millis: 0 }
     }
 
-    /// `tests` are the tests that the scene's numbers stand for.
-    pub(super) fn of_scene(scene: &Scene, tests: &[TestId], test: TestId) -> Schedule {
-        let company = scene.tests().into_iter().map(|test| tests[test]).collect();
-        Schedule { company, ..Schedule::alone(test, scene.pauses()) }
+    /// `tests` are the tests that the overlap's numbers stand for.
+    pub(super) fn of_overlap(overlap: &Overlap, tests: &[TestId], test: TestId) -> Schedule {
+        let company = overlap.tests().into_iter().map(|test| tests[test]).collect();
+        Schedule { company, ..Schedule::alone(test, overlap.pauses()) }
     }
 
     /// The same run, for the result of another of its tests.
@@ -86,7 +86,7 @@ impl Schedule {
         schedule
     }
 
-    /// About how long its pauses hold the run up. Those that set the scene overlap the first.
+    /// About how long its pauses hold the run up. The later ones run during the first.
     pub(super) fn delay_millis(&self) -> u64 {
         let length = |pause: &Pause| match pause.place {
             Place::EverySite(_) if pause.millis > 0 => {

@@ -13,11 +13,11 @@ const LINE_CHARS: usize = 160;
 
 /// Keeps debug information between findings, since reading it is the slow part.
 #[derive(Default)]
-pub(super) struct Sources {
+pub(super) struct SourceLines {
     loaders: HashMap<String, Option<addr2line::Loader>>,
 }
 
-impl Sources {
+impl SourceLines {
     /// `root` is the project's directory: code outside it belongs to libraries.
     pub(super) fn of(&mut self, hold: &Hold, root: &Path) -> Option<Excerpt> {
         let short = |path: &str| {
@@ -32,7 +32,7 @@ impl Sources {
     }
 
     fn own_line(&mut self, frame: &Frame, root: &Path) -> Option<(String, u32)> {
-        if crate::tracer::names::is_scenery(&frame.file) {
+        if crate::tracer::names::is_system_file(&frame.file) {
             return None;
         }
         let load = || addr2line::Loader::new(&frame.file).ok();

@@ -1,6 +1,6 @@
 //! Paused runs that failed, and which of them have one root.
 
-use super::company::Scene;
+use super::company::Overlap;
 use super::schedule::Schedule;
 use crate::hunt::{Knowledge, TestId};
 use crate::model::{Failure, Finding, Kind};
@@ -8,7 +8,7 @@ use crate::model::{Failure, Finding, Kind};
 pub(super) struct Suspect {
     pub schedule: Schedule,
     /// Where it came from a run of several tests, with the tests that its numbers stand for.
-    pub scene: Option<(Scene, std::rc::Rc<[TestId]>)>,
+    pub overlap: Option<(Overlap, std::rc::Rc<[TestId]>)>,
     pub score: u32,
     pub failure: Failure,
     pub hung: bool,
@@ -65,7 +65,7 @@ mod tests {
         let schedule = Schedule::alone(0, vec![pause]);
         Suspect {
             schedule,
-            scene: None,
+            overlap: None,
             score: 0,
             failure,
             hung: false,

@@ -11,7 +11,7 @@ const MOST_OTHERS: usize = 64;
 /// The kernel keeps this many bytes of a thread's name.
 const NAME_BYTES: usize = 15;
 
-pub(super) struct Run<'a> {
+pub(crate) struct TestRun<'a> {
     pub recording: &'a Recording,
     pub test: &'a str,
     /// The thread that runs the test function, where the harness names one after it.
@@ -49,8 +49,8 @@ fn is_a_true_wait(step: &Step, later: &[&Step]) -> bool {
     }
 }
 
-impl<'a> Run<'a> {
-    pub(super) fn new(recording: &'a Recording, test: &'a str) -> Run<'a> {
+impl<'a> TestRun<'a> {
+    pub(super) fn new(recording: &'a Recording, test: &'a str) -> TestRun<'a> {
         let is_test = |name: &String| is_named_after(name, test);
         let thread =
             recording.tasks.iter().position(|task| task.name.as_ref().is_some_and(is_test));
@@ -87,7 +87,17 @@ impl<'a> Run<'a> {
             by_task.values().filter_map(|steps| steps.last()).map(last_seen).collect();
         last_steps.sort_unstable_by(|a, b| b.cmp(a));
         last_steps.truncate(2);
-        Run { recording, test, thread, steps, by_task, by_object, timers, first_spawn, last_steps }
+        TestRun {
+            recording,
+            test,
+            thread,
+            steps,
+            by_task,
+            by_object,
+            timers,
+            first_spawn,
+            last_steps,
+        }
     }
 
     pub(super) fn of_task(&self, task: usize) -> &[&'a Step] {
@@ -248,7 +258,7 @@ mod tests {
              test {then}
              test {last}"
         ));
-        Run::new(&recording, "test").is_waited_for(&recording.steps[2])
+        TestRun::new(&recording, "test").is_waited_for(&recording.steps[2])
     }
 
     #[test]

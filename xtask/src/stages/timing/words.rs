@@ -1,6 +1,6 @@
 //! Tasks and steps in words.
 
-use super::run::Run;
+use super::test_run::TestRun;
 use crate::model::{Act, ObjectKind, Pause, Place, Recording, Side, Step, Until};
 use crate::tracer::target;
 use nix::errno::Errno;
@@ -137,7 +137,7 @@ fn with_call(step: &Step) -> String {
     if step.syscall.is_empty() { deed(step) } else { format!("{} ({})", deed(step), step.syscall) }
 }
 
-impl Run<'_> {
+impl TestRun<'_> {
     pub(super) fn who(&self, task: usize) -> String {
         who(self.recording, task, &|task| (Some(task) == self.thread).then(|| self.test.into()))
     }

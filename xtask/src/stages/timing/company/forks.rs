@@ -1,17 +1,17 @@
 //! A descriptor caught in another thread's fork.
 
-use super::scene::{Cue, Scene, Window, time_for, wait_for};
-use super::{FEW, Others, Part};
+use super::overlap::{Overlap, TestPause, Window, time_for, wait_for};
+use super::{FEW, Others, Participant};
 use crate::model::{Act, Pause, Side, Step, Until};
-use crate::stages::timing::rank::{self, Experiment};
-use crate::stages::timing::run::{Run, is_channel};
+use crate::stages::timing::rank::{self, ScoredRun};
+use crate::stages::timing::test_run::{TestRun, is_channel};
 use crate::tracer::target;
 
 /// The descriptor and its later use are both in the recording, which is a whole shape and more.
 const SCORE: u32 = 90;
 
 /// Moments at which the test has a descriptor open that it later needs to be closed everywhere.
-pub(super) fn exposed_descriptors<'a>(run: &Run<'a>) -> Vec<(Window<'a>, String)> {
+pub(super) fn exposed_descriptors<'a>(run: &TestRun<'a>) -> Vec<(Window<'a>, String)> {
     let exposure = |step: &'a Step| {
         let later = |wanted: &dyn Fn(&Step) -> bool| {
             run.on_same_object(step).any(|other| other.began > step.began && wanted(other))
@@ -47,7 +47,7 @@ pub(super) fn exposed_descriptors<'a>(run: &Run<'a>) -> Vec<(Window<'a>, String)
             }
             _ => return None,
         };
-        Some((Window { promise: SCORE, step, side }, words))
+        Some((Window { score: SCORE, step, side }, words))
     };
     let own =
         run.steps.iter().copied().filter(|step| run.is_in_first_process(step) && !step.failed());
@@ -55,7 +55,7 @@ pub(super) fn exposed_descriptors<'a>(run: &Run<'a>) -> Vec<(Window<'a>, String)
 }
 
 /// For each of the test's forks: the last step before it, and the child's start.
-fn forks<'a>(run: &Run<'a>) -> impl Iterator<Item = (&'a Step, &'a Step)> {
+fn forks<'a>(run: &TestRun<'a>) -> impl Iterator<Item = (&'a Step, &'a Step)> {
     let is_fork = |step: &&Step| {
         step.act() == Act::Spawn
             && step.call.target == target::PROCESS
@@ -70,12 +70,12 @@ fn forks<'a>(run: &Run<'a>) -> impl Iterator<Item = (&'a Step, &'a Step)> {
 
 /// The child's pause, the forker's and the holder's: a fork lands in the window and lingers.
 fn caught(
-    holder: &Run,
+    holder: &TestRun,
     (window, words): &(Window, String),
-    forker: &Run,
+    forker: &TestRun,
     (last, start): (&Step, &Step),
 ) -> [Pause; 3] {
-    let child = Window { promise: 0, step: start, side: Side::After };
+    let child = Window { score: 0, step: start, side: Side::After };
     let moment = format!(
         "between its fork and its exec, forked while {} {words}",
         holder.who(window.step.task)
@@ -88,20 +88,18 @@ fn caught(
 }
 
 /// A descriptor caught in a fork by another thread of the same test.
-pub(crate) fn own_forks(run: &Run) -> Vec<Experiment> {
-    let mut experiments = Vec::new();
+pub(crate) fn own_forks(run: &TestRun) -> Vec<ScoredRun> {
+    let mut scored_runs = Vec::new();
     for exposed in exposed_descriptors(run) {
         for fork in forks(run).filter(|(last, _)| last.task != exposed.0.step.task).take(FEW) {
-            experiments.push(Experiment {
-                promise: SCORE,
-                pauses: caught(run, &exposed, run, fork).into(),
-            });
+            scored_runs
+                .push(ScoredRun { score: SCORE, pauses: caught(run, &exposed, run, fork).into() });
         }
     }
-    experiments
+    scored_runs
 }
 
-pub(super) fn scenes((host, part): (usize, &Part), others: &Others) -> Vec<Scene> {
+pub(super) fn overlaps((host, part): (usize, &Participant), others: &Others) -> Vec<Overlap> {
     if part.exposed.is_empty() {
         return Vec::new();
     }
@@ -110,11 +108,11 @@ pub(super) fn scenes((host, part): (usize, &Part), others: &Others) -> Vec<Scene
         others.iter().filter_map(|(test, other)| Some((*test, other, forks(other.run).next()?)));
     let forker = forkers.min_by_key(|(_, other, _)| (other.exposed.len(), other.run.steps.len()));
     let Some((guest, other, fork)) = forker else { return Vec::new() };
-    let scene = |exposed: &(Window, String)| {
+    let overlap = |exposed: &(Window, String)| {
         let [child, forker, holder] = caught(part.run, exposed, other.run, fork);
-        let cues = [(guest, child, guest), (guest, forker, host), (host, holder, guest)];
-        let cues = cues.map(|(test, pause, awaits)| Cue { test, pause, awaits }).into();
-        Scene { promise: exposed.0.promise, host, guests: vec![guest], cues }
+        let pauses = [(guest, child, guest), (guest, forker, host), (host, holder, guest)];
+        let pauses = pauses.map(|(test, pause, awaits)| TestPause { test, pause, awaits }).into();
+        Overlap { score: exposed.0.score, host, guests: vec![guest], pauses }
     };
-    part.exposed.iter().map(scene).collect()
+    part.exposed.iter().map(overlap).collect()
 }

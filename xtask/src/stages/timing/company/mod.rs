@@ -1,20 +1,20 @@
 //! Races between tests that run in one process, planned from each test's recording alone.
 //!
-//! Two tests seldom meet by chance, so a scene brings them together.
+//! Two tests seldom meet by chance, so pauses bring them together.
 
 mod forks;
 mod names;
+mod overlap;
 mod process;
-mod scene;
 #[cfg(test)]
 mod tests;
 
 pub(super) use forks::own_forks;
-pub(super) use scene::Scene;
+pub(super) use overlap::Overlap;
 
-use super::run::Run;
+use super::test_run::TestRun;
 use crate::model::Step;
-use scene::Window;
+use overlap::Window;
 use std::collections::HashMap;
 
 /// A machine with 16 cores runs this many tests beside each one.
@@ -23,40 +23,41 @@ const MOST_GUESTS: usize = 15;
 const FEW: usize = 3;
 
 /// What one test has that can matter to others.
-struct Part<'a> {
-    run: &'a Run<'a>,
+struct Participant<'a> {
+    run: &'a TestRun<'a>,
     exposed: Vec<(Window<'a>, String)>,
     altered: Vec<Window<'a>>,
     names: HashMap<String, Vec<&'a Step>>,
 }
 
-type Others<'a, 'b> = [&'b (usize, Part<'a>)];
+type Others<'a, 'b> = [&'b (usize, Participant<'a>)];
 
 /// `runs` are the tests of one binary in libtest's order; `None` for one that cannot take part.
-pub(super) fn scenes(runs: &[Option<Run>]) -> Vec<Scene> {
+pub(super) fn overlaps(runs: &[Option<TestRun>]) -> Vec<Overlap> {
     // Under a runner that gives each test a process, no two meet.
-    let shares =
-        |run: &&Run| run.thread.is_some_and(|thread| run.recording.tasks[thread].parent == Some(0));
-    let part = |run| Part {
+    let shares = |run: &&TestRun| {
+        run.thread.is_some_and(|thread| run.recording.tasks[thread].parent == Some(0))
+    };
+    let part = |run| Participant {
         run,
         exposed: forks::exposed_descriptors(run),
         altered: process::windows(run),
         names: names::shared(run),
     };
-    let parts: Vec<(usize, Part)> = (runs.iter().enumerate())
+    let parts: Vec<(usize, Participant)> = (runs.iter().enumerate())
         .filter_map(|(test, run)| Some((test, part(run.as_ref().filter(shares)?))))
         .collect();
-    let mut scenes = Vec::new();
+    let mut overlaps = Vec::new();
     // A test that makes no system call can only be a guest.
     for (host, part) in parts.iter().filter(|(_, part)| part.run.steps.len() > 1) {
         // Neighbours are the likeliest to overlap, and to share things.
         let mut others: Vec<_> = parts.iter().filter(|(other, _)| other != host).collect();
         others.sort_by_key(|(other, _)| other.abs_diff(*host));
         let host = (*host, part);
-        scenes.extend(forks::scenes(host, &others));
-        scenes.extend(process::scenes(host, &others));
-        scenes.extend(names::scenes(host, &others));
+        overlaps.extend(forks::overlaps(host, &others));
+        overlaps.extend(process::overlaps(host, &others));
+        overlaps.extend(names::overlaps(host, &others));
     }
-    scenes.sort_by_key(|scene| std::cmp::Reverse(scene.promise));
-    scenes
+    overlaps.sort_by_key(|overlap| std::cmp::Reverse(overlap.score));
+    overlaps
 }

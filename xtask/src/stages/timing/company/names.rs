@@ -1,15 +1,15 @@
 //! Tests that use one path or one port.
 
-use super::scene::{Scene, Window, crossed, nested};
-use super::{FEW, MOST_GUESTS, Others, Part};
+use super::overlap::{Overlap, Window, crossed, nested};
+use super::{FEW, MOST_GUESTS, Others, Participant};
 use crate::model::{Act, ObjectKind, Side, Step};
-use crate::stages::timing::promise::WHOLE_SHAPE;
-use crate::stages::timing::run::Run;
+use crate::stages::timing::score::WHOLE_SHAPE;
+use crate::stages::timing::test_run::TestRun;
 use crate::stages::timing::{rank, words};
 use std::collections::HashMap;
 
 /// The files and ports that the test names, as another test in its process would name them.
-pub(super) fn shared<'a>(run: &Run<'a>) -> HashMap<String, Vec<&'a Step>> {
+pub(super) fn shared<'a>(run: &TestRun<'a>) -> HashMap<String, Vec<&'a Step>> {
     let (pid, mut names) = (run.recording.pid.to_string(), HashMap::<_, Vec<_>>::new());
     for &step in &run.steps {
         let Some(object) =
@@ -30,13 +30,13 @@ fn changes_for_all(step: &Step) -> bool {
     matches!(step.act(), Create | Write | Rename | Remove | Alter | Lock | Bind) && !step.failed()
 }
 
-pub(super) fn scenes(host: (usize, &Part), others: &Others) -> Vec<Scene> {
+pub(super) fn overlaps(host: (usize, &Participant), others: &Others) -> Vec<Overlap> {
     let mut names: Vec<_> = host.1.names.iter().collect();
     names.sort_by_key(|(_, steps)| steps[0].began);
-    let mut scenes = Vec::new();
+    let mut overlaps = Vec::new();
     for (name, steps) in names {
         let changes = |steps: &[&'_ Step]| steps.iter().any(|step| changes_for_all(step));
-        let clashes = |guest: &&(usize, Part)| {
+        let clashes = |guest: &&(usize, Participant)| {
             guest.1.names.get(name).is_some_and(|theirs| changes(steps) || changes(theirs))
         };
         let guests: Vec<_> = others.iter().copied().filter(clashes).take(MOST_GUESTS).collect();
@@ -47,19 +47,19 @@ pub(super) fn scenes(host: (usize, &Part), others: &Others) -> Vec<Scene> {
         for (place, &step) in steps.iter().filter(marks).take(FEW * 2).enumerate() {
             // A change to a shared name is a whole shape, and a look at one a part. Earlier steps
             // come first, since they leave the most to be disturbed.
-            let promise = if changes_for_all(step) { 86 } else { 50 } - 4 * place as u32;
-            let window = Window { promise, step, side: Side::After };
-            scenes.push(nested(host, window, &guests));
+            let score = if changes_for_all(step) { 86 } else { 50 } - 4 * place as u32;
+            let window = Window { score, step, side: Side::After };
+            overlaps.push(nested(host, window, &guests));
             let theirs = nearest.1.names[name].iter().copied().filter(|step| changes_for_all(step));
             for second in theirs.take(if place < FEW { 2 } else { 0 }) {
-                scenes.push(crossed(
+                overlaps.push(crossed(
                     host,
                     window,
                     nearest,
-                    Window { promise: WHOLE_SHAPE, step: second, side: Side::After },
+                    Window { score: WHOLE_SHAPE, step: second, side: Side::After },
                 ));
             }
         }
     }
-    scenes
+    overlaps
 }

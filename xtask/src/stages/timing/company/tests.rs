@@ -1,15 +1,18 @@
 //! Which tests are brought together, given what each does alone.
 
-use super::{Scene, scenes};
+use super::{Overlap, overlaps};
 use crate::model::{Act, Recording, Until};
-use crate::stages::timing::promise::{PART_OF_A_SHAPE, WHOLE_SHAPE};
-use crate::stages::timing::run::Run;
+use crate::stages::timing::score::WHOLE_SHAPE;
+use crate::stages::timing::test_run::TestRun;
 
-fn planned(scripts: &[&str]) -> Vec<Scene> {
+fn planned(scripts: &[&str]) -> Vec<Overlap> {
     let record = |script| Recording::made_up(&format!("test start\n{script}"));
     let recordings: Vec<_> = scripts.iter().map(record).collect();
-    scenes(
-        &recordings.iter().map(|recording| Some(Run::new(recording, "test"))).collect::<Vec<_>>(),
+    overlaps(
+        &recordings
+            .iter()
+            .map(|recording| Some(TestRun::new(recording, "test")))
+            .collect::<Vec<_>>(),
     )
 }
 
@@ -17,7 +20,7 @@ fn planned(scripts: &[&str]) -> Vec<Scene> {
 fn only_tests_that_share_a_file_are_overlapped_on_it() {
     let (shared, own) = ("test create /tmp/out\ntest read /tmp/out", "test create /tmp/own");
     let best = &planned(&[shared, own, shared])[0];
-    assert!(best.promise >= WHOLE_SHAPE);
+    assert!(best.score >= WHOLE_SHAPE);
     assert_eq!(best.tests(), [0, 2]);
     let pauses = best.pauses();
     let site = pauses[0].site().unwrap();
@@ -29,14 +32,14 @@ fn only_tests_that_share_a_file_are_overlapped_on_it() {
 #[test]
 fn tests_that_only_read_one_file_are_a_guess() {
     let reads = "test open /data/input\ntest read /data/input";
-    assert!(planned(&[reads, reads]).iter().all(|scene| scene.promise < PART_OF_A_SHAPE));
+    assert!(planned(&[reads, reads]).iter().all(|overlap| overlap.score < WHOLE_SHAPE / 2));
 }
 
 #[test]
 fn all_others_run_while_a_test_has_changed_its_process() {
     for change in ["test chdir /tmp/elsewhere", "test set_env MODE\ntest look /tmp/a"] {
         let best = &planned(&["test look /a", change, "test look /b"])[0];
-        assert!(best.promise >= WHOLE_SHAPE, "{change}");
+        assert!(best.score >= WHOLE_SHAPE, "{change}");
         assert_eq!((best.host, best.tests()), (1, vec![0, 1, 2]), "{change}");
     }
 }

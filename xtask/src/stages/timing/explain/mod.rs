@@ -4,7 +4,7 @@ mod lanes;
 #[cfg(test)]
 mod tests;
 
-use super::run::is_named_after;
+use super::test_run::is_named_after;
 use super::words;
 use crate::model::{Act, Call, Hold, Recording, Side, Step};
 use std::collections::HashMap;
@@ -90,7 +90,7 @@ impl<'a> Failed<'a> {
     fn is_unusual(&self, step: &Step) -> bool {
         // Sizes differ by chance in files that hold pids or paths, but not in being empty.
         let is_short = |usual: &Step| match step.act() {
-            Act::Read if super::run::is_channel(step) => step.result() < usual.result(),
+            Act::Read if super::test_run::is_channel(step) => step.result() < usual.result(),
             Act::Read => step.result() == Some(0) && usual.result() > Some(0),
             _ => false,
         };

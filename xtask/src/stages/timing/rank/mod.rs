@@ -3,8 +3,8 @@
 #[cfg(test)]
 mod tests;
 
-use super::promise::{self, SOON};
-use super::run::{Run, is_channel};
+use super::score::{self, SOON};
+use super::test_run::{TestRun, is_channel};
 use crate::model::{Act, ObjectKind, Pause, Place, Side, Step, Until};
 use std::collections::{HashMap, HashSet};
 
@@ -19,7 +19,7 @@ const EVERY_SITE_MILLIS: u64 = 60;
 /// How many rounds of one loop are tried. The first is special, and a few stand for the rest.
 const REPEATS: u32 = 4;
 
-// What a score is divided by. Each says which band of `promise` the best such run is to land in.
+// What a score is divided by. Each says which band of `score` the best such run is to land in.
 /// For a task that all others are waiting for: even a full 100 falls to the sweep's lower half.
 const WAITED_FOR: u32 = 6;
 /// For a child before its exec, and for a runtime's own business: the sweep.
@@ -32,14 +32,14 @@ const PAIR: u32 = 4;
 
 /// One run to make.
 #[derive(Clone, Debug)]
-pub(super) struct Experiment {
-    pub promise: u32,
+pub(super) struct ScoredRun {
+    pub score: u32,
     /// The first is the one that matters; any others hold tasks in place for it.
     pub pauses: Vec<Pause>,
 }
 
-struct Candidate<'a> {
-    promise: u32,
+struct ScoredSite<'a> {
+    score: u32,
     step: &'a Step,
     side: Side,
     how: How,
@@ -55,19 +55,19 @@ enum How {
     TakePort,
 }
 
-/// The most promising first.
-pub(super) fn experiments(run: &Run) -> Vec<Experiment> {
+/// The best first.
+pub(super) fn scored_runs(run: &TestRun) -> Vec<ScoredRun> {
     let mut candidates = Vec::new();
     for &step in run.steps.iter().filter(|step| can_pause_at(step)) {
-        let mut add = |promise, side, how| candidates.push(Candidate { promise, step, side, how });
-        add(promise::released_port(run, step), Side::Before, How::TakePort);
+        let mut add = |score, side, how| candidates.push(ScoredSite { score, step, side, how });
+        add(score::released_port(run, step), Side::Before, How::TakePort);
         if step.act() == Act::Clock {
-            let expiry = promise::second_clock_read(run, step);
+            let expiry = score::second_clock_read(run, step);
             add(expiry, Side::Before, How::Delay(OVER_A_SECOND_MILLIS));
             add(expiry / DEARER, Side::Before, How::Delay(LONGEST_MILLIS + 100));
             continue;
         }
-        add(promise::file_times(run, step), Side::Before, How::Delay(OVER_A_SECOND_MILLIS));
+        add(score::file_times(run, step), Side::Before, How::Delay(OVER_A_SECOND_MILLIS));
         // In this run a child may have been done before its parent went on, but not in every run.
         let mut recent = run.before(step).take(SOON).take_while(|last| last.act() != Act::Reap);
         let has_just_spawned =
@@ -77,23 +77,23 @@ pub(super) fn experiments(run: &Run) -> Vec<Experiment> {
             let is_safe = !has_just_spawned && !is_channel(step) && run.is_waited_for(step);
             // Whoever launches a program waits for its exec, so little can overtake the child.
             let is_awaited = run.is_launching(step.task) && !step.is_on(ObjectKind::File);
-            let is_unlikely = is_awaited || promise::is_housekeeping(run, step);
+            let is_unlikely = is_awaited || score::is_housekeeping(run, step);
             let share = match (is_safe, is_unlikely) {
                 (true, _) => WAITED_FOR,
                 (_, true) => UNLIKELY,
                 _ => 1,
             };
-            add(promise::after(run, step) / share, Side::After, How::Yield);
-            add(promise::before(run, step) / share, Side::Before, How::Yield);
-            add(promise::long_start(step) / share, Side::After, How::YieldLong);
+            add(score::after(run, step) / share, Side::After, How::Yield);
+            add(score::before(run, step) / share, Side::Before, How::Yield);
+            add(score::long_start(step) / share, Side::After, How::YieldLong);
         }
     }
     let singles = thin_out(run, candidates);
-    let mut all: Vec<Experiment> = singles.iter().map(|single| experiment(run, single)).collect();
+    let mut all: Vec<ScoredRun> = singles.iter().map(|single| scored_run(run, single)).collect();
     all.extend(whole_tasks(run, &singles));
     all.extend(pairs(run, &singles));
     all.extend(super::company::own_forks(run));
-    all.sort_by_key(|experiment| std::cmp::Reverse(experiment.promise));
+    all.sort_by_key(|scored_run| std::cmp::Reverse(scored_run.score));
     all
 }
 
@@ -103,30 +103,30 @@ pub(super) fn can_pause_at(step: &Step) -> bool {
 
 /// Long enough for whoever is on a timer to look twice, with 100 ms to act on what it sees. Timers
 /// are rounded up to 10 ms, so that the length is the same in every run.
-pub(super) fn length(run: &Run, step: &Step) -> u64 {
+pub(super) fn length(run: &TestRun, step: &Step) -> u64 {
     let longest = run.timers_around(step).filter_map(|timer| timer.timer).max().unwrap_or(0);
     (100 + 2 * longest.div_ceil(10_000) * 10).clamp(SHORTEST_MILLIS, LONGEST_MILLIS)
 }
 
-fn experiment(run: &Run, candidate: &Candidate) -> Experiment {
-    let Candidate { promise, step, side, how } = *candidate;
+fn scored_run(run: &TestRun, candidate: &ScoredSite) -> ScoredRun {
+    let ScoredSite { score, step, side, how } = *candidate;
     let pause = match how {
         How::Yield => run.pause(step, side, length(run, step), Until::Idle),
         How::YieldLong => run.pause(step, side, LONGEST_MILLIS, Until::Idle),
         How::Delay(millis) => run.pause(step, side, millis, Until::Elapsed),
         How::TakePort => Pause { take_port: true, ..run.pause(step, side, 1, Until::Elapsed) },
     };
-    Experiment { promise, pauses: vec![pause] }
+    ScoredRun { score, pauses: vec![pause] }
 }
 
 /// Sorts, and moves back whatever repeats a better candidate.
-fn thin_out<'a>(run: &Run, mut candidates: Vec<Candidate<'a>>) -> Vec<Candidate<'a>> {
-    let by_promise = |candidate: &Candidate| std::cmp::Reverse(candidate.promise);
-    candidates.retain(|candidate| candidate.promise > 0);
-    candidates.sort_by_key(by_promise);
+fn thin_out<'a>(run: &TestRun, mut candidates: Vec<ScoredSite<'a>>) -> Vec<ScoredSite<'a>> {
+    let by_score = |candidate: &ScoredSite| std::cmp::Reverse(candidate.score);
+    candidates.retain(|candidate| candidate.score > 0);
+    candidates.sort_by_key(by_score);
     let (mut rounds, mut clocks, mut gaps) = (HashMap::new(), HashMap::new(), HashSet::new());
     candidates.retain_mut(|candidate| {
-        let Candidate { step, side, how, .. } = *candidate;
+        let ScoredSite { step, side, how, .. } = *candidate;
         let round: &mut u32 =
             rounds.entry((&step.call.actor, step.act(), &step.call.target, side, how)).or_default();
         *round += 1;
@@ -134,22 +134,22 @@ fn thin_out<'a>(run: &Run, mut candidates: Vec<Candidate<'a>>) -> Vec<Candidate<
             // One long pause lies between all the reads before it and all those after it.
             let count: &mut u32 = clocks.entry((&step.call.target, how)).or_default();
             *count += 1;
-            candidate.promise /= *count;
+            candidate.score /= *count;
         }
         // Only code that makes no system call lies between the two ends of a gap.
         let opens_gap = if side == Side::After { Some(step) } else { run.before(step).next() };
         let is_new_gap = gaps.insert((opens_gap.map(std::ptr::from_ref), how));
         // The second round keeps 4/5 and the fourth 4/7, which leaves them ahead of the sweep.
-        candidate.promise =
-            (candidate.promise * 4 / (3 + *round) / if is_new_gap { 1 } else { 2 }).max(1);
+        candidate.score =
+            (candidate.score * 4 / (3 + *round) / if is_new_gap { 1 } else { 2 }).max(1);
         *round <= REPEATS
     });
-    candidates.sort_by_key(by_promise);
+    candidates.sort_by_key(by_score);
     candidates
 }
 
 /// One task slow everywhere finds what needs several windows open, or one that no rule saw.
-fn whole_tasks(run: &Run, singles: &[Candidate]) -> Vec<Experiment> {
+fn whole_tasks(run: &TestRun, singles: &[ScoredSite]) -> Vec<ScoredRun> {
     let mut seen = HashSet::new();
     let best = singles
         .iter()
@@ -161,23 +161,23 @@ fn whole_tasks(run: &Run, singles: &[Candidate]) -> Vec<Experiment> {
             moment: "after each call that changes something".into(),
             ..run.pause(single.step, Side::After, EVERY_SITE_MILLIS, Until::Idle)
         };
-        Experiment { promise: single.promise / DEARER, pauses: vec![pause] }
+        ScoredRun { score: single.score / DEARER, pauses: vec![pause] }
     })
     .collect()
 }
 
 /// One task waits at its site until another is at its own, and then runs on while that one waits.
-fn pairs(run: &Run, singles: &[Candidate]) -> Vec<Experiment> {
+fn pairs(run: &TestRun, singles: &[ScoredSite]) -> Vec<ScoredRun> {
     // Their number grows with the square.
     const BEST: usize = 6;
     let best = || singles.iter().filter(|single| single.how == How::Yield).take(BEST);
     let all = best().flat_map(|first| best().map(move |second| (first, second)));
     all.filter(|(first, second)| first.step.task != second.step.task)
         .map(|(first, second)| {
-            let mut pair = experiment(run, second);
+            let mut pair = scored_run(run, second);
             let until = Until::Reached(second.step.site(second.side));
             pair.pauses.push(run.pause(first.step, first.side, length(run, first.step), until));
-            Experiment { promise: first.promise.min(second.promise) / PAIR, ..pair }
+            ScoredRun { score: first.score.min(second.score) / PAIR, ..pair }
         })
         .collect()
 }

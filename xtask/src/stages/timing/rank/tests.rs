@@ -3,26 +3,29 @@
 use super::*;
 use crate::model::{Actor, Recording};
 
-/// Each experiment's score, with its first pause as `TASK before|after ACT TARGET`.
+/// Where the middle band of scores begins.
+const PART_OF_A_SHAPE: u32 = 40;
+
+/// Each run's score, with its first pause as `TASK before|after ACT TARGET`.
 fn ranked(script: &str) -> Vec<(u32, String, Pause)> {
     let recording = Recording::made_up(script);
-    let describe = |Experiment { promise, mut pauses }: Experiment| {
+    let describe = |ScoredRun { score, mut pauses }: ScoredRun| {
         let pause = pauses.remove(0);
         let words = pause.site().map_or("everywhere".into(), |site| {
             let Actor { program, branch, .. } = &site.call.actor;
             let who = [program.as_str(), branch, "test"].into_iter().find(|who| !who.is_empty());
             format!("{} {:?} {:?} {}", who.unwrap(), site.side, site.call.act, site.call.target)
         });
-        (promise, words.trim().to_lowercase(), pause)
+        (score, words.trim().to_lowercase(), pause)
     };
-    experiments(&Run::new(&recording, "test")).into_iter().map(describe).collect()
+    scored_runs(&TestRun::new(&recording, "test")).into_iter().map(describe).collect()
 }
 
 #[track_caller]
 fn assert_first(script: &str, site: &str) -> Pause {
     let mut ranked = ranked(script);
     let shown: Vec<_> = ranked.iter().map(|(score, site, _)| format!("{score} {site}")).collect();
-    assert!(ranked[0].1 == site && ranked[0].0 >= promise::WHOLE_SHAPE, "{shown:#?}");
+    assert!(ranked[0].1 == site && ranked[0].0 >= score::WHOLE_SHAPE, "{shown:#?}");
     ranked.remove(0).2
 }
 
@@ -64,7 +67,7 @@ fn the_same_file_is_no_window_when_the_test_waits_for_the_writer() {
     let ranked = ranked(script);
     let mut of_server = ranked.iter().filter(|(_, site, _)| site.starts_with("server"));
     assert!(of_server.all(|(score, ..)| *score < 20), "{ranked:#?}");
-    assert_none_above(script, promise::PART_OF_A_SHAPE - 1);
+    assert_none_above(script, PART_OF_A_SHAPE - 1);
 }
 
 #[test]
@@ -84,7 +87,7 @@ fn a_thread_that_the_test_only_sleeps_for_is_paused_as_it_starts() {
         thread exit";
     assert_first(script, "thread 1 after start");
     let joined = script.replace("sleep timer=100 until=102", "wait until=5");
-    assert_none_above(&joined, promise::PART_OF_A_SHAPE - 1);
+    assert_none_above(&joined, PART_OF_A_SHAPE - 1);
 }
 
 #[test]
@@ -111,7 +114,7 @@ fn a_write_that_nobody_reads_is_put_off_until_the_peer_has_gone() {
         test reap";
     assert_first(script, "test before write <pipe>");
     let is_read = script.replace("child exit", "child read pipe =5\nchild exit");
-    assert_none_above(&is_read, promise::WHOLE_SHAPE - 1);
+    assert_none_above(&is_read, score::WHOLE_SHAPE - 1);
 }
 
 #[test]
@@ -153,7 +156,7 @@ fn a_loop_gets_a_few_pauses_and_each_ranks_below_the_last() {
     let writes = "server write pipe =1\ntest read pipe =1\n".repeat(30);
     let ranked = ranked(&format!("test spawn server\nserver start\n{writes}"));
     let singles = ranked.iter().filter(|(score, site, _)| {
-        site == "server after write <pipe>" && *score >= promise::PART_OF_A_SHAPE
+        site == "server after write <pipe>" && *score >= PART_OF_A_SHAPE
     });
     let scores: Vec<u32> = singles.map(|(score, ..)| *score).collect();
     assert_eq!(scores.len(), REPEATS as usize, "{scores:?}");

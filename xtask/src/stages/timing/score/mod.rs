@@ -6,7 +6,7 @@
 //! | Band | Means |
 //! |---|---|
 //! | From [`WHOLE_SHAPE`] | Every sign of a known race is there |
-//! | From [`PART_OF_A_SHAPE`] | Some are |
+//! | From 40 | Some are |
 //! | Below | The sweep, which finds what no rule knows |
 //!
 //! The weights are not fitted to data. A rule's base is what the bare call is worth, and its bonuses
@@ -14,14 +14,16 @@
 //! they go by the races planted in `tests/specimens/races`, and a bonus of under 5 only breaks a
 //! tie. The tests of `rank` hold the order for each shape.
 
-use super::run::{Run, is_channel};
+mod clocks;
+
+pub(super) use clocks::{file_times, second_clock_read};
+
+use super::test_run::{TestRun, is_channel};
 use crate::model::{Act, ObjectKind, Step};
 use crate::tracer::target;
 
 /// The lowest score of a site that shows every sign of a known race.
 pub(super) const WHOLE_SHAPE: u32 = 70;
-/// The lowest score of one that shows some.
-pub(super) const PART_OF_A_SHAPE: u32 = 40;
 
 /// How far a task's next steps count as the same piece of set-up. Room for a shell's redirections
 /// around one command.
@@ -31,11 +33,11 @@ fn bonus(applies: bool, points: u32) -> u32 {
     if applies { points } else { 0 }
 }
 
-fn is_timed(run: &Run, step: &Step) -> bool {
+fn is_timed(run: &TestRun, step: &Step) -> bool {
     run.timers_around(step).next().is_some()
 }
 
-fn is_slept_on(run: &Run, step: &Step) -> bool {
+fn is_slept_on(run: &TestRun, step: &Step) -> bool {
     run.timers_around(step).any(|timer| timer.act() == Act::Sleep)
 }
 
@@ -51,7 +53,7 @@ fn publishes(step: &Step) -> bool {
 
 /// Whether the step is a runtime's own business: node starts threads that never touch anything, and
 /// wakes itself through pipes.
-pub(super) fn is_housekeeping(run: &Run, step: &Step) -> bool {
+pub(super) fn is_housekeeping(run: &TestRun, step: &Step) -> bool {
     let process = |step: &Step| run.recording.tasks[step.task].process;
     let is_private = |step: &Step| match step.object.as_ref().map(|object| object.kind) {
         Some(ObjectKind::Pipe) => {
@@ -70,7 +72,7 @@ pub(super) fn is_housekeeping(run: &Run, step: &Step) -> bool {
 }
 
 /// Whether the task goes straight on to something that others may take for done already.
-fn is_unfinished(run: &Run, step: &Step) -> bool {
+fn is_unfinished(run: &TestRun, step: &Step) -> bool {
     use Act::*;
     run.after(step).take(SOON).any(|next| match next.act() {
         Close => {
@@ -82,8 +84,8 @@ fn is_unfinished(run: &Run, step: &Step) -> bool {
     })
 }
 
-/// The promise of a pause just after `step`.
-pub(super) fn after(run: &Run, step: &Step) -> u32 {
+/// The score of a pause just after `step`.
+pub(super) fn after(run: &TestRun, step: &Step) -> u32 {
     if step.ended.is_none() || (step.act() == Act::Exec && !step.failed()) {
         return 0;
     }
@@ -149,7 +151,7 @@ pub(super) fn long_start(step: &Step) -> u32 {
 }
 
 /// A signal that comes during a pause at the trap's own call would find the trap set.
-fn precedes_needed_trap(run: &Run, step: &Step) -> bool {
+fn precedes_needed_trap(run: &TestRun, step: &Step) -> bool {
     let trap = run.after(step).next().filter(|next| next.act() == Act::Trap);
     trap.is_some_and(|trap| {
         let mut later = run.on_same_object(trap).filter(|other| other.began > trap.began);
@@ -158,8 +160,8 @@ fn precedes_needed_trap(run: &Run, step: &Step) -> bool {
     })
 }
 
-/// The promise of a pause just before `step`.
-pub(super) fn before(run: &Run, step: &Step) -> u32 {
+/// The score of a pause just before `step`.
+pub(super) fn before(run: &TestRun, step: &Step) -> u32 {
     let others = run.others_on(step);
     let mut later =
         others.iter().filter(|other| other.ended.is_none() || other.end() >= step.began);
@@ -189,7 +191,7 @@ pub(super) fn before(run: &Run, step: &Step) -> u32 {
 }
 
 /// A port that the test bound and let go, and now needs to be still free.
-pub(super) fn released_port(run: &Run, step: &Step) -> u32 {
+pub(super) fn released_port(run: &TestRun, step: &Step) -> u32 {
     let needs_it_free = match step.act() {
         Act::Bind => !step.failed(),
         Act::Connect => step.failed(),
@@ -204,73 +206,4 @@ pub(super) fn released_port(run: &Run, step: &Step) -> u32 {
     // To bind a released port again is a race whatever else happens. To find it closed may be all
     // that a poll is waiting for.
     bonus(released, if step.act() == Act::Bind { 100 } else { 50 })
-}
-
-/// Two clock reads across a second or an expiry.
-///
-/// A second read of the wall clock is the whole shape, best in the test's own code. Of the steady
-/// clock it is only a part, since most such reads merely measure, and less in a runtime or a poll.
-pub(super) fn second_clock_read(run: &Run, step: &Step) -> u32 {
-    let is_same_clock =
-        |other: &&Step| other.act() == Act::Clock && other.call.target == step.call.target;
-    // These only seed a random name, or work out how long a wait may take.
-    let is_incidental = |read: &Step| {
-        let next = run.after(read).find(|next| next.act() != Act::Clock);
-        next.is_some_and(|next| match next.act() {
-            Act::Create => next.call.target == "tmp*",
-            Act::Wait | Act::Poll => next.timer.is_some(),
-            _ => false,
-        })
-    };
-    let has_earlier = run
-        .steps
-        .iter()
-        .copied()
-        .take_while(|other| !std::ptr::eq(*other, step))
-        .any(|other| is_same_clock(&other));
-    // A runtime reads clocks all the time, mostly as it starts and for its own timers.
-    let is_last = !run.after(step).any(|next| is_same_clock(&next));
-    if run.is_in_a_runtime(step) {
-        let follows_work =
-            run.before(step).find(|last| last.act() != Act::Clock).is_some_and(|last| {
-                last.act() != Act::Start && last.object.is_some() && !is_housekeeping(run, last)
-            });
-        return match step.call.target == target::WALL_CLOCK {
-            true => 30 + bonus(has_earlier && (is_last || follows_work), 42),
-            false => bonus(has_earlier, 6 + bonus(is_last || follows_work, 20)),
-        };
-    }
-    if step.call.target == target::WALL_CLOCK {
-        // A pause at a program's first read comes after all that earlier programs have read.
-        let is_first = !run.before(step).any(|last| is_same_clock(&last));
-        let (in_test, in_all) = (run.is_in_first_process(step), run.steps.len());
-        let lateness = || 4 * run.steps.partition_point(|other| other.began < step.began) / in_all;
-        return match has_earlier {
-            // A file's time is a read of the wall clock too.
-            false => 45,
-            true if in_test => 80 + bonus(is_last, 4),
-            true if is_first => 76 + lateness() as u32,
-            true => 50 + bonus(is_last, 20),
-        };
-    }
-    let in_a_poll = run
-        .before(step)
-        .take(1)
-        .chain(run.after(step).take(1))
-        .any(|near| near.act() == Act::Sleep);
-    match (has_earlier, is_incidental(step), in_a_poll) {
-        (false, ..) => 0,
-        (_, true, _) => 10,
-        (_, _, true) => 18,
-        _ => 60,
-    }
-}
-
-/// Two files written in turn, whose times may be compared. No call shows the comparison itself,
-/// so this stays in the sweep.
-pub(super) fn file_times(run: &Run, step: &Step) -> u32 {
-    let creates = |step: &Step| step.act() == Act::Create && step.syscall.starts_with("open");
-    let is_asked_about =
-        || run.on_same_object(step).any(|s| s.act() == Act::Look && s.began > step.began);
-    bonus(creates(step) && run.before(step).any(creates) && is_asked_about(), 30)
 }

@@ -38,7 +38,7 @@ impl Snapshot {
 
     /// Whether the program is one of the system's, with no source to show.
     pub(super) fn is_installed(&self) -> bool {
-        self.images.first().is_some_and(|image| names::is_scenery(&image.path))
+        self.images.first().is_some_and(|image| names::is_system_file(&image.path))
     }
 
     pub(super) fn frames(&self) -> Vec<Frame> {
