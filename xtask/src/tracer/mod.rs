@@ -11,6 +11,7 @@ mod interceptors;
 mod journal;
 pub(crate) mod names;
 mod objects;
+mod status;
 mod timers;
 mod tree;
 

@@ -17,6 +17,9 @@ pub(super) struct Open {
     pub deadline: Option<Instant>,
     /// After an interruption, the call with which the task goes on.
     pub resumes_as: Invocation,
+    /// While the task is stepped back to make that call: what this one returns instead, should a
+    /// signal's handler or a stop come first.
+    pub if_disturbed: Option<i64>,
     /// It has been interrupted, and has gone on.
     pub resumed: bool,
 }
@@ -75,13 +78,25 @@ impl Tree {
 }
 
 impl Open {
+    pub(super) fn new(call: Invocation, entry: Option<Entry>, deadline: Option<Instant>) -> Open {
+        Open { call, entry, deadline, resumes_as: call, if_disturbed: None, resumed: false }
+    }
+
+    /// As the task leaves this call: makes it go on with `next`, and gives the result that says so.
+    ///
+    /// The kernel's own restart will not do. It happens only while a signal is pending, and if
+    /// another thread has taken that, the request for it reaches the program as an unknown error.
+    pub(super) fn go_on(&mut self, tracee: Tracee, next: Invocation, if_disturbed: i64) -> i64 {
+        const ERESTARTNOHAND: i64 = -514;
+        tracee.rewind_to(&next);
+        (self.resumes_as, self.if_disturbed) = (next, Some(if_disturbed));
+        ERESTARTNOHAND
+    }
+
     pub(super) fn is_overdue(&self) -> bool {
         self.deadline.is_some_and(|at| at <= Instant::now())
     }
 }
-
-/// The kernel's private result that asks for EINTR if a handler runs, and for a restart if not.
-pub(super) const ERESTARTNOHAND: i64 = -514;
 
 /// Whether the result is one of the kernel's private requests to run the call again.
 pub(super) fn is_restart(result: i64) -> bool {

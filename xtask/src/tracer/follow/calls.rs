@@ -25,7 +25,7 @@ impl Follower<'_> {
         let Some(live) = self.tree.live.get_mut(&tracee) else { return };
         if let Some(open) = live.interrupted.take() {
             if call.syscall == Syscall::restart_syscall || open.resumes_as == call {
-                live.open = Some(Open { resumed: true, ..open });
+                live.open = Some(Open { resumed: true, if_disturbed: None, ..open });
                 return self.tree.resume(tracee, 0);
             }
             if let Some(entry) = &open.entry {
@@ -59,8 +59,7 @@ impl Follower<'_> {
             _ => {}
         }
         let deadline = timeout.map(|timeout| Instant::now() + timeout);
-        live.open =
-            Some(Open { call, entry: entry.clone(), deadline, resumes_as: call, resumed: false });
+        live.open = Some(Open::new(call, entry.clone(), deadline));
         match entry {
             Some(entry) => self.arrive(tracee, Side::Before, &entry),
             None => self.tree.resume(tracee, 0),

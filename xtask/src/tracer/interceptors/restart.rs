@@ -4,9 +4,9 @@
 //! in a traced task. Most calls then restart by themselves, but some fail with EINTR.
 
 use super::Chosen;
-use crate::tracer::Plan;
 use crate::tracer::interceptor::Interceptor;
-use crate::tracer::tree::{ERESTARTNOHAND, Open, Tree};
+use crate::tracer::tree::{Open, Tree};
+use crate::tracer::{Plan, status};
 use nix::libc;
 use std::time::{Duration, Instant};
 use steadfast_sys::trace::Syscall::{
@@ -44,6 +44,17 @@ fn is_mended(open: &Open) -> bool {
     WAITS.contains(&open.call.syscall) || ON_SOCKETS.contains(&open.call.syscall)
 }
 
+/// A handler or a job-control stop ends a call in an untraced task too, so with one of those a task
+/// that has been stepped back returns after all.
+fn disturb(tree: &mut Tree, tracee: Tracee, is_disturbed: impl Fn() -> bool) {
+    let is_ended = |open: &mut Open| open.if_disturbed.is_some() && is_disturbed();
+    let open = tree.live.get_mut(&tracee).and_then(|live| live.interrupted.take_if(is_ended));
+    if let Some(Open { call, entry, if_disturbed: Some(result), .. }) = open {
+        tracee.return_from(&call, result, true);
+        entry.inspect(|entry| tree.journal.end(entry, result));
+    }
+}
+
 impl Interceptor for Restart {
     fn calls(&self) -> Filter {
         Filter::default().with(When::Always, WAITS).with(When::Always, ON_SOCKETS)
@@ -55,24 +66,26 @@ impl Interceptor for Restart {
     }
 
     fn returning(&mut self, _: &mut Tree, tracee: Tracee, open: &mut Open, result: &mut i64) {
-        if *result == EINTR {
+        if *result == EINTR && open.is_overdue() {
             *result = match open.call.syscall {
-                // This gives EINTR only if a handler runs, which is what an untraced task sees.
-                _ if !open.is_overdue() => ERESTARTNOHAND,
                 epoll_wait | epoll_pwait | epoll_pwait2 | io_getevents => 0,
                 connect => -i64::from(libc::EINPROGRESS),
                 _ => -i64::from(libc::EAGAIN),
             };
-            tracee.replace_result(EINTR, *result);
+            tracee.return_from(&open.call, *result, false);
+        } else if *result == EINTR {
+            *result = open.go_on(tracee, open.call, EINTR);
         }
-        self.any_interrupted |= *result == ERESTARTNOHAND && open.deadline.is_some();
+        self.any_interrupted |= open.if_disturbed.is_some() && open.deadline.is_some();
     }
 
-    /// A job-control stop interrupts these calls in an untraced task too.
+    fn signalled(&mut self, tree: &mut Tree, tracee: Tracee, signal: i32) -> bool {
+        disturb(tree, tracee, || status::has_a_handler(tracee, signal));
+        false
+    }
+
     fn suspended(&mut self, tree: &mut Tree, tracee: Tracee) {
-        if tree.live[&tracee].interrupted.as_ref().is_some_and(is_mended) {
-            tracee.replace_result(ERESTARTNOHAND, EINTR);
-        }
+        disturb(tree, tracee, || true);
     }
 
     /// A restart begins the timeout anew, so the call is woken when its first one is over.

@@ -6,8 +6,8 @@
 
 use super::Chosen;
 use crate::tracer::interceptor::Interceptor;
-use crate::tracer::tree::{ERESTARTNOHAND, Open, Tree, is_restart};
-use crate::tracer::{Plan, timers};
+use crate::tracer::tree::{Open, Tree, is_restart};
+use crate::tracer::{Plan, status, timers};
 use nix::libc;
 use std::collections::{BTreeMap, VecDeque};
 use std::fs;
@@ -43,6 +43,7 @@ impl Interceptor for Transfers {
 
     fn entering(&mut self, _: &mut Tree, tracee: Tracee, call: &Invocation) -> bool {
         self.signs_at_entry.insert(tracee, self.signs_of_signals);
+        self.cut.remove(&tracee);
         // A write of up to this much to a pipe is never split.
         call.syscall != write || call.arguments[2] > libc::PIPE_BUF as u64
     }
@@ -56,7 +57,8 @@ impl Interceptor for Transfers {
         let filled_a_buffer = transfer.rest.front().is_some_and(|&(_, all)| *result == all as i64);
         transfer.advance(*result);
         let signs = self.signs_at_entry.insert(tracee, self.signs_of_signals);
-        let was_signalled = || signs != Some(self.signs_of_signals) || Signals::of(tracee).pending;
+        let was_signalled =
+            || signs != Some(self.signs_of_signals) || status::has_a_signal_pending(tracee);
         let goes_on = !transfer.rest.is_empty()
             && !open.is_overdue()
             && match *result {
@@ -70,9 +72,7 @@ impl Interceptor for Transfers {
                 let timeout = timers::timeout(&tree.objects, tracee, &open.call);
                 open.deadline = timeout.map(|timeout| Instant::now() + timeout);
             }
-            open.resumes_as = transfer.next_call(&open.call);
-            tracee.rewind_to(&open.resumes_as);
-            *result = ERESTARTNOHAND;
+            *result = open.go_on(tracee, transfer.next_call(&open.call), transfer.done);
             self.cut.insert(tracee, transfer);
         } else if !is_first_part {
             *result = transfer.done;
@@ -80,35 +80,15 @@ impl Interceptor for Transfers {
         }
     }
 
-    fn signalled(&mut self, tree: &mut Tree, tracee: Tracee, signal: i32) -> bool {
+    fn signalled(&mut self, _: &mut Tree, _: Tracee, _: i32) -> bool {
         self.signs_of_signals += 1;
-        if self.cut.contains_key(&tracee) && Signals::of(tracee).caught >> (signal - 1) & 1 == 1 {
-            self.leave_short(tree, tracee);
-        }
         false
-    }
-
-    fn suspended(&mut self, tree: &mut Tree, tracee: Tracee) {
-        self.leave_short(tree, tracee);
     }
 
     fn ended(&mut self, _: &mut Tree, tracee: Tracee, _: Option<ExitStatus>) {
         self.signs_of_signals += 1;
         self.signs_at_entry.remove(&tracee);
         self.cut.remove(&tracee);
-    }
-}
-
-impl Transfers {
-    /// If the task has been stepped back, lets it return what it has moved so far.
-    fn leave_short(&mut self, tree: &mut Tree, tracee: Tracee) {
-        if let Some(live) = tree.live.get_mut(&tracee).filter(|live| live.interrupted.is_some())
-            && let Some(transfer) = self.cut.remove(&tracee)
-            && let Some(open) = live.interrupted.take()
-        {
-            tracee.return_from(&open.call, transfer.done, true);
-            open.entry.inspect(|entry| tree.journal.end(entry, transfer.done));
-        }
     }
 }
 
@@ -177,30 +157,5 @@ fn waits_for_all(tracee: Tracee, call: &Invocation) -> bool {
         sendfile => tracee.has_stream_socket(fd),
         _ => fs::metadata(format!("/proc/{}/fd/{fd}", tracee.0)).is_ok_and(|file| !file.is_file()),
     };
-    is_whole && {
-        let info = fs::read_to_string(format!("/proc/{}/fdinfo/{fd}", tracee.0));
-        let flags = field(&info.unwrap_or_default(), "flags:", 8);
-        flags.is_some_and(|flags| flags as i32 & libc::O_NONBLOCK == 0)
-    }
-}
-
-struct Signals {
-    /// One that the task does not block waits for it.
-    pending: bool,
-    /// A bit for each that has a handler.
-    caught: u64,
-}
-
-impl Signals {
-    fn of(tracee: Tracee) -> Signals {
-        let status = fs::read(format!("/proc/{}/status", tracee.0)).unwrap_or_default();
-        let status = String::from_utf8_lossy(&status);
-        let set = |name| field(&status, name, 16).unwrap_or(0);
-        let pending = (set("SigPnd:") | set("ShdPnd:")) & !set("SigBlk:") != 0;
-        Signals { pending, caught: set("SigCgt:") }
-    }
-}
-
-fn field(text: &str, name: &str, radix: u32) -> Option<u64> {
-    u64::from_str_radix(text.lines().find_map(|line| line.strip_prefix(name))?.trim(), radix).ok()
+    is_whole && status::is_blocking(tracee, fd)
 }
