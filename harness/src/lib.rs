@@ -36,6 +36,7 @@
 mod arguments;
 mod body;
 mod capture;
+mod coverage;
 mod isolation;
 mod libtest;
 mod once;

@@ -8,6 +8,9 @@ fn an_old_strict_library_runs_its_unit_tests() {
     assert_eq!(ran.named("ok"), ["tests::doubles", "tests::overflows"]);
     assert_eq!(ran.named("ignored, 2015 is too old"), ["tests::skips"]);
     ran.assert_passed(2);
+    for target in ["old_own_main", "old_unseen"] {
+        Specimen::new(target).run("--timeout 1m").assert_passed(1);
+    }
 }
 
 /// What libtest finds in `vanishing/all.rs`, but for the two tests that have our attribute.

@@ -75,6 +75,18 @@ fn coverage_profiles_that_do_not_merge_are_written_in_turn() {
     Specimen::new("processes").run(words).assert_passed(4);
 }
 
+/// With `%p`, as cargo-llvm-cov has it, each test that is started anew would leave a whole profile.
+#[rstest]
+#[case("a-%p-%2m.profraw", true)]
+#[case("a-%p.profraw", false)]
+fn coverage_profiles_are_shared_if_they_merge(#[case] name: &str, #[case] is_shared: bool) {
+    let words = format!("LLVM_PROFILE_FILE={name} prints_its_profile --show-output");
+    let ran = Specimen::new("unseen").run(&words);
+    let [one, two] =
+        [1, 2].map(|n| ran.output_of(&format!("prints_its_profile::_n_{n}_{n}")).trim());
+    assert_eq!((one, !one.contains("%p")), (two, is_shared));
+}
+
 #[test]
 fn the_output_of_a_test_and_its_children_is_captured_in_order() {
     let ran = Specimen::new("processes").run("with_its_children");

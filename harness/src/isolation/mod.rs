@@ -12,7 +12,7 @@ use std::time::Instant;
 use crate::outcome::Outcome;
 use crate::run::Run;
 use crate::schedule::Schedule;
-use crate::{arguments, body, report, run_id, snapshots};
+use crate::{arguments, body, coverage, report, run_id, snapshots};
 
 /// Names the binary whose test a process descends from.
 pub(crate) const INSIDE: &str = "STEADFAST_INSIDE";
@@ -77,6 +77,7 @@ pub(crate) fn binary() -> Result<&'static Path, String> {
 pub(crate) fn variables(run: &Run) -> Vec<(String, OsString)> {
     let mut variables = snapshots::variables(run.target);
     variables.extend(binary().map(|binary| (INSIDE, binary.into())));
+    variables.extend(coverage::variable().map(|(name, value)| (name, value.into())));
     variables.push((run_id::VARIABLE, run_id::get().into()));
     let variables = variables.into_iter().map(|(name, value)| (name.to_owned(), value));
     variables.chain(arguments::for_rusty_fork()).collect()

@@ -17,12 +17,12 @@ use steadfast_sys::{inherit, poll, reaper};
 
 use super::leaks::Settling;
 use super::wire::{self, Reply};
-use super::{GRACE, KILL_BOUND, cannot_start, coverage};
+use super::{GRACE, KILL_BOUND, cannot_start};
 use crate::capture::Capture;
 use crate::outcome::{Outcome, Verdict, spelt};
 use crate::registry::{Body, Test};
 use crate::run::Run;
-use crate::{body, libtest, report};
+use crate::{body, coverage, libtest, report};
 
 /// What a pipe holds unless it is enlarged.
 const PIPE_SIZE: usize = 64 << 10;

@@ -10,7 +10,6 @@
 //!
 //! Each watches a socket to the runner, which the kernel closes however the runner dies.
 
-mod coverage;
 mod keeper;
 mod leaks;
 mod warden;

@@ -15,6 +15,11 @@ fn exits_early() {
     std::process::exit(0);
 }
 
+#[rstest::rstest]
+fn prints_its_profile(#[values(1, 2)] _n: u32) {
+    println!("{}", std::env::var("LLVM_PROFILE_FILE").unwrap());
+}
+
 #[test]
 fn skips() {
     steadfast::skip!("no GPU here");

@@ -75,6 +75,7 @@ fn adopt(args: &Args, build: &Build, root: &Path) -> Result<String> {
         if !plan.simplify(&failure.targets) {
             bail!("the tests are not the same with the runner:\n{}", failure.messages);
         }
+        anstream::eprintln!("note: those edits do not suit every target; trying with fewer");
     }
 }
 
