@@ -1,6 +1,8 @@
 //! One run of a test binary, from its arguments to its exit status.
 
 use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use clap::Parser;
@@ -94,25 +96,29 @@ fn try_main(target: &'static Target, trials: Vec<Trial>) -> Result<bool, String>
     passed
 }
 
-/// Hands the schedule to libtest-mimic, whose workers wait for the tests' processes.
+/// Works through the schedule on libtest-mimic's threads, which wait for the tests' processes.
 ///
 /// What it would print itself is discarded: it pads names, heads failures differently from libtest
-/// and cannot show captured output, and the tools that read test output expect libtest's.
+/// and cannot show captured output, and the tools that read test output expect libtest's. So it
+/// gets one trial for each job, and is not woken to print after each test.
 fn each_in_parallel(run: &Run, work: impl Fn(usize) + Copy + Send + 'static) {
+    let jobs = run.arguments.jobs().min(run.runnable()).max(1);
     let arguments = libtest_mimic::Arguments {
-        test_threads: Some(run.arguments.jobs().min(run.runnable()).max(1)),
+        test_threads: Some(jobs),
         logfile: Some(if cfg!(windows) { "NUL" } else { "/dev/null" }.into()),
         quiet: true,
         ..Default::default()
     };
-    let trial = |(index, test): (usize, &&Test)| {
-        libtest_mimic::Trial::test(test.name(), move || {
-            work(index);
+    let (taken, count) = (Arc::new(AtomicUsize::new(0)), run.schedule.tests.len());
+    let job = |number| {
+        let taken = taken.clone();
+        libtest_mimic::Trial::test(format!("job {number}"), move || {
+            let next = || taken.fetch_add(1, Ordering::Relaxed);
+            std::iter::repeat_with(next).take_while(|&index| index < count).for_each(work);
             Ok(())
         })
     };
-    let conclusion =
-        libtest_mimic::run(&arguments, run.schedule.tests.iter().enumerate().map(trial).collect());
+    let conclusion = libtest_mimic::run(&arguments, (0..jobs).map(job).collect());
     // Only a panic of ours fails a trial, and the test that it hit must not pass unseen.
     conclusion.exit_if_failed();
 }
