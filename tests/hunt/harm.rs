@@ -1,13 +1,13 @@
 //! No hunt turns a sloppy test against the user's files, whatever protection the machine has.
 
 use crate::machine::Machine::{self, NoNamespaces, NoProtection, Open};
-use crate::machine::{add_hunt, checkout, contents, hunt_harmlessly};
+use crate::machine::{add_hunt, checkout, contents, has_overlays, hunt_harmlessly};
 use proptest::prelude::*;
 use rstest::rstest;
 use std::time::Duration;
 use std::{env, fs, thread};
 use steadfast_fixtures::{Repo, Signal, Spawn, wait_for};
-use steadfast_tests::hunt::{Hunted, Hunter, ended};
+use steadfast_tests::hunt::{Hunted, Hunter, assert_has, ended};
 use steadfast_tests::hunter;
 
 /// Under a TMPDIR with a space the `cd` fails, and the rest runs in the checkout.
@@ -36,7 +36,6 @@ fn hunt_in(hunter: &Hunter, repo: &Repo, family: &str, words: &[&str]) -> Hunted
 #[case::cut_short("leaks", RESTORES_FROM_TMPDIR)]
 #[case::twice_at_once("company,network", RESTORES_FROM_TMPDIR)]
 #[case::git_dir("git", FINDS_THE_REPOSITORY)]
-#[ignore = "needs the choice of a protection for each test"]
 fn a_test_that_is_harmless_by_itself_does_no_harm_when_hunted(
     #[case] families: &str,
     #[case] script: &str,
@@ -49,9 +48,42 @@ fn a_test_that_is_harmless_by_itself_does_no_harm_when_hunted(
     assert_ne!(hunted.tests()[0]["verdict"], "broken", "{}", hunted.printed);
 }
 
+#[test]
+fn a_condition_under_which_files_would_be_destroyed_is_a_finding_that_names_them() {
+    if !has_overlays() {
+        return;
+    }
+    let hunter = hunter!();
+    let command = Open.on_script(&hunter, &checkout(&hunter), "--only paths", UNQUOTED_CD);
+    let hunted = hunt_harmlessly(&hunter, command);
+    let finding = hunted.finding("");
+    assert_eq!(crate::blamed(finding), "tmpdir-spaces");
+    assert_has(&finding["message"], "untracked");
+
+    let before = contents(&hunter);
+    assert_eq!(hunter.paste(&finding["replay"]).0, Some(1));
+    assert_eq!(contents(&hunter), before);
+}
+
+#[rstest]
+fn protection_causes_no_finding_and_a_tests_builds_are_kept(
+    #[values(Open, NoNamespaces)] machine: Machine,
+    #[values(
+        "date > target/built",
+        r#"date > "$TMPDIR/a"; ln "$TMPDIR/a" a$$; mv a$$ target/built"#
+    )]
+    script: &str,
+) {
+    let hunter = hunter!();
+    let repo = checkout(&hunter);
+    repo.write("target/CACHEDIR.TAG", "");
+    let hunted = hunter.hunt(machine.on_script(&hunter, &repo, "--only network", script));
+    hunted.assert_verdict("", "steady");
+    assert!(hunted.findings("").is_empty() && repo.path().join("target/built").exists());
+}
+
 /// `STEADFAST_ENDINGS=100` gives the full check.
 #[test]
-#[ignore = "needs the choice of a protection for each test"]
 fn hunts_that_are_ended_at_random_moments_change_nothing() {
     let endings = env::var("STEADFAST_ENDINGS").map_or(3, |count| count.parse().unwrap());
     let all = [UNQUOTED_CD, RESTORES_A_DOTFILE, RESTORES_FROM_TMPDIR, FINDS_THE_REPOSITORY];
