@@ -40,5 +40,26 @@ pub(crate) fn looks_refused(protection: Protection, output: &str, crosses_anyway
     };
     let output = output.to_ascii_lowercase();
     let crossed = CROSSED.iter().filter(|_| !crosses_anyway);
-    signs.iter().chain(crossed).any(|sign| output.contains(sign))
+    // A sign starts a word, or `FilePermissions` would hold EPERM.
+    let starts_word = |(at, _)| !output[..at].ends_with(|letter: char| letter.is_alphabetic());
+    signs.iter().chain(crossed).any(|sign| output.match_indices(sign).any(starts_word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use Protection::{Landlock, Overlay};
+    use std::io::Error;
+
+    #[test]
+    fn an_error_counts_only_under_a_protection_that_gives_it() {
+        let said = |errno: nix::errno::Errno| format!("{:?}", Error::from(errno));
+        let (denied, crossed) = (said(nix::errno::Errno::EACCES), said(nix::errno::Errno::EXDEV));
+        assert!(looks_refused(Landlock, &denied, false));
+        assert!(!looks_refused(Overlay, &denied, false));
+        assert!(!looks_refused(Protection::None, &denied, false));
+        assert!(looks_refused(Overlay, &crossed, false));
+        assert!(!looks_refused(Overlay, &crossed, true));
+        assert!(!looks_refused(Landlock, "left: FilePermissions(0o600)", false));
+    }
 }
