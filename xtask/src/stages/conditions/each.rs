@@ -11,7 +11,9 @@ use std::collections::HashSet;
 #[derive(Default)]
 pub(crate) struct EachCondition {
     mixes: MixCache,
-    /// The shared causes that each test has had a run of its own for.
+    /// Conditions that a failure has pointed to. Like shared causes, they are taken out of the mixes.
+    set_apart: HashSet<&'static str>,
+    /// Which of those each test has had a run of its own for.
     checked: HashSet<(TestId, &'static str)>,
 }
 
@@ -71,7 +73,9 @@ impl Stage for EachCondition {
             run.mix = open_in(known, test, &run.mix);
         }
         if run.mix.len() > 1 {
-            for name in run.mix.extract_if(.., |name| is_shared_cause(known, name)) {
+            let is_apart =
+                |name: &mut &str| self.set_apart.contains(name) || is_shared_cause(known, name);
+            for name in run.mix.extract_if(.., is_apart) {
                 if run.tests.iter().filter(|&&test| self.checked.insert((test, name))).count() > 0 {
                     offer(known, run.tests.clone(), vec![name], agenda);
                 }
@@ -87,6 +91,11 @@ impl Stage for EachCondition {
         ran: Outcome,
         agenda: &mut Agenda<Self>,
     ) {
+        let named = suspect::named_by_failure(known, &run.mix, &ran).filter(|_| run.mix.len() > 1);
+        if let Some(name) = named {
+            self.set_apart.insert(name);
+            return offer(known, run.tests, run.mix, agenda);
+        }
         if let [test] = run.tests[..] {
             return suspect::take_up(known, test, run.mix, ran, agenda);
         }

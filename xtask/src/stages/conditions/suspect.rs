@@ -4,13 +4,13 @@ use super::{Mix, is_shared_cause, open_in, provocations, tests_failed_by};
 use crate::conditions::Condition;
 use crate::exec::Stop;
 use crate::hunt::{Agenda, Confirmed, Draft, Hunt, Knowledge, Stage, TestId};
-use crate::model::{Failure, Kind, Outcome, Recipe, Severity, StageId};
+use crate::model::{Kind, Outcome, Recipe, Severity, StageId};
 use crate::stages::{chance, investigate};
 
 pub(crate) struct Suspect {
     test: TestId,
     mix: Mix,
-    failure: Failure,
+    ran: Box<Outcome>,
     /// Which of the test's runs under conditions it was.
     number: u64,
 }
@@ -24,31 +24,52 @@ pub(super) fn take_up<S: Stage<Lead: From<Suspect>>>(
     agenda: &mut Agenda<S>,
 ) {
     let Some(failure) = ran.failure().cloned() else { return };
-    let number = known.tests[test].runs_in(StageId::Conditions);
-    if let [name] = mix[..]
-        && tests_failed_by(known, name) > 0
-        && known.menu.get(name).is_some_and(|condition| is_inevitable(condition, &ran))
-    {
-        // The cause is confirmed, and the failure itself names it.
-        let with = known.patient(known.trial(test, provocations(&mix)));
-        let recipe = Recipe {
-            limit_ms: with.limit.as_millis() as u64,
-            with: with.provocations,
-            without: known.tests[test].needs.clone(),
-        };
-        investigate::note_cause(known, test, provocations(&mix));
-        return record(known, test, Confirmed::seen_once(recipe, ran), number);
-    }
     let cost = investigate::cost(known, test, &ran);
+    let number = known.tests[test].runs_in(StageId::Conditions);
+    let Some(suspect) = record_if_evident(known, Suspect { test, mix, ran: ran.into(), number })
+    else {
+        return;
+    };
     // The quickest tests first: what they confirm spares the slow ones a search.
     let score = u32::MAX - known.tests[test].took().as_millis() as u32;
-    let suspect = Suspect { test, mix, failure: failure.clone(), number };
     agenda.lead(test, suspect.into(), cost).score(score).about(&failure);
+}
+
+/// The condition of `mix` that the failure itself points to, as ECHILD does to an ignored SIGCHLD.
+pub(super) fn named_by_failure(
+    known: &Knowledge,
+    mix: &Mix,
+    ran: &Outcome,
+) -> Option<&'static str> {
+    let mut conditions = mix.iter().filter_map(|name| known.menu.get(name));
+    conditions.find(|condition| is_inevitable(condition, ran)).map(|condition| condition.name)
+}
+
+/// Where the failure names its one condition, and that is confirmed on another test, it needs no
+/// more runs. Otherwise the suspect is given back.
+fn record_if_evident(known: &mut Knowledge, suspect: Suspect) -> Option<Suspect> {
+    let named = named_by_failure(known, &suspect.mix, &suspect.ran);
+    if !named.is_some_and(|name| suspect.mix == [name] && tests_failed_by(known, name) > 0) {
+        return Some(suspect);
+    }
+    let Suspect { test, mix, ran, number } = suspect;
+    let with = known.patient(known.trial(test, provocations(&mix)));
+    let recipe = Recipe {
+        limit_ms: with.limit.as_millis() as u64,
+        with: with.provocations,
+        without: known.tests[test].needs.clone(),
+    };
+    investigate::note_cause(known, test, provocations(&mix));
+    record(known, test, Confirmed::seen_once(recipe, *ran), number);
+    None
 }
 
 /// Names one cause. Gives the test, and the conditions that it has still to pass under.
 pub(super) fn follow_up(hunt: &mut Hunt, suspect: Suspect) -> Result<(TestId, Mix), Stop> {
-    let Suspect { test, mix, failure, number } = suspect;
+    let test = suspect.test;
+    let Some(Suspect { mix, ran, number, .. }) = record_if_evident(&mut hunt.known, suspect) else {
+        return Ok((test, Mix::new()));
+    };
     let open = open_in(&hunt.known, test, &mix);
     let has_shared_cause = open.len() > 1 && open.iter().any(|it| is_shared_cause(&hunt.known, it));
     if open != mix || has_shared_cause {
@@ -56,7 +77,7 @@ pub(super) fn follow_up(hunt: &mut Hunt, suspect: Suspect) -> Result<(TestId, Mi
         return Ok((test, open));
     }
     let Some(found) = investigate::investigate(hunt, test, &[], &provocations(&mix))? else {
-        chance::unexplained(hunt, test, &failure)?;
+        ran.failure().map_or(Ok(()), |failure| chance::unexplained(hunt, test, failure))?;
         return Ok((test, Mix::new()));
     };
     record(&mut hunt.known, test, found, number);

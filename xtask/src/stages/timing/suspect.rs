@@ -41,7 +41,11 @@ impl Suspect {
 
 pub(super) fn by_root(mut suspects: Vec<Suspect>) -> Vec<Vec<Suspect>> {
     // A race that needs no other test is the simpler explanation, and so is one site against all.
-    suspects.sort_by_key(|it| (!it.schedule.company.is_empty(), it.schedule.pauses_everywhere()));
+    // Among equals, the best site leads, whichever run happened to end first.
+    suspects.sort_by_key(|it| {
+        let is_together = !it.schedule.company.is_empty();
+        (is_together, it.schedule.pauses_everywhere(), std::cmp::Reverse(it.score))
+    });
     let mut groups: Vec<Vec<Suspect>> = Vec::new();
     for suspect in suspects {
         match groups.iter_mut().find(|group| group[0].shares_root(&suspect)) {
