@@ -1,6 +1,6 @@
 //! `flake-hunt`: from the command line to the exit status.
 
-use crate::conditions::{Effect, Menu};
+use crate::conditions::{Choice, Effect};
 use crate::config::{Settings, duration};
 use crate::exec::{Pool, Scratch, catch_interrupts};
 use crate::frameworks::{CargoFlags, Filter, Project, Suite};
@@ -81,7 +81,7 @@ impl Options {
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let project = args.project()?;
     let settings = project.settings()?;
-    let mut menu = args.menu(&settings)?;
+    let mut chosen = args.chosen(&settings)?;
     if let Some(path) = &args.report {
         crate::util::atomic::check(path)?;
     }
@@ -98,19 +98,19 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let options = args.options(&settings, earlier.as_ref());
     if matches!(&suite.source, Source::Command { .. }) && suite.targets[0].name == "cargo" {
         let dies = |effect: &Effect| *effect == Effect::Ignore(steadfast_sys::signal::SIGCHLD);
-        menu.rule_out(|effect| dies(effect).then(|| "cargo itself cannot run so".to_owned()));
+        chosen.rule_out(|effect| dies(effect).then(|| "cargo itself cannot run so".to_owned()));
     }
     catch_interrupts()?;
-    let mut pool = Pool::new(&suite, scratch, menu, start, options.budget)?;
+    let mut pool = Pool::new(&suite, scratch, chosen, start, options.budget)?;
     pool.asking(|ask| args.filter.list(&mut suite, ask))?;
     args.check_some_test(&suite)?;
     suite.whole &= args.scope.since.is_none();
 
-    let mut stages = stages::all(pool.menu());
+    let mut stages = stages::all(pool.chosen());
     let (hunted, plan) = (args.scope.tests(&suite)?, stages::plan(&stages));
     let outputs = std::mem::take(&mut suite.outputs);
     let mut known =
-        Knowledge::new(suite, &hunted, plan, pool.menu().clone(), pool.protections(), options);
+        Knowledge::new(suite, &hunted, plan, pool.chosen().clone(), pool.protections(), options);
     known.head.shard = args.scope.shard;
     known.digest_builds(&outputs);
     if let Some(earlier) = earlier {
@@ -146,12 +146,12 @@ impl Args {
         format!("{tests:?} {:?} {:?}", self.only, self.without)
     }
 
-    fn menu(&self, settings: &Settings) -> Result<Menu> {
+    fn chosen(&self, settings: &Settings) -> Result<Choice> {
         let only = if self.only.is_empty() { &settings.only } else { &self.only };
         // Asking for a family on the command line beats leaving it out in the file.
         let asked = |name: &&String| self.only.iter().any(|family| family.to_string() == **name);
         let without = settings.without.iter().filter(|name| !asked(name)).chain(&self.without);
-        Menu::new(&settings.conditions, only, &without.cloned().collect::<Vec<_>>())
+        Choice::new(&settings.conditions, only, &without.cloned().collect::<Vec<_>>())
     }
 
     fn options(&self, settings: &Settings, earlier: Option<&Report>) -> Options {

@@ -1,23 +1,23 @@
 //! Which conditions cannot matter to a test, and which failures under them are nobody's fault.
 
-use super::{Condition, Effect, Menu};
+use super::{Choice, Condition, Effect};
 use crate::model::{Failure, Family, Uses};
 use clap::ValueEnum;
 use steadfast_sys::signal::SIGCHLD;
 
 /// The conditions that a test which `uses` only so much cannot depend on. A family's name stands
 /// for all of its conditions.
-pub(crate) fn ruled_out(menu: &Menu, uses: &Uses) -> Vec<String> {
+pub(crate) fn ruled_out(chosen: &Choice, uses: &Uses) -> Vec<String> {
     let mut names = Vec::new();
     for &family in Family::value_variants() {
-        let all = menu.in_use().filter(|condition| condition.family == family);
+        let all = chosen.in_use().filter(|condition| condition.family == family);
         let can_matter = |it: &&Condition| it.effects.iter().any(|effect| effect.can_matter(uses));
         match all.partition::<Vec<&Condition>, _>(can_matter) {
             (left, out) if left.is_empty() && !out.is_empty() => names.push(family.to_string()),
             (_, out) => names.extend(out.iter().map(|condition| condition.name.to_owned())),
         }
     }
-    if menu.has(Family::Leaks) && !uses.processes {
+    if chosen.has(Family::Leaks) && !uses.processes {
         names.push(Family::Leaks.to_string());
     }
     names
@@ -84,9 +84,9 @@ mod tests {
     use super::*;
 
     fn left_for(uses: &Uses) -> Vec<&'static str> {
-        let menu = Menu::new(&[], &[], &[]).unwrap();
-        let names = ruled_out(&menu, uses);
-        menu.in_use().filter(|it| !it.is_among(&names)).map(|it| it.name).collect()
+        let chosen = Choice::new(&[], &[], &[]).unwrap();
+        let names = ruled_out(&chosen, uses);
+        chosen.in_use().filter(|it| !it.is_among(&names)).map(|it| it.name).collect()
     }
 
     #[test]
@@ -103,6 +103,6 @@ mod tests {
     #[test]
     fn nothing_is_ruled_out_for_a_test_that_starts_a_process() {
         let uses = Uses { processes: true, ..Uses::NOTHING };
-        assert!(ruled_out(&Menu::new(&[], &[], &[]).unwrap(), &uses).is_empty());
+        assert!(ruled_out(&Choice::new(&[], &[], &[]).unwrap(), &uses).is_empty());
     }
 }

@@ -1,7 +1,7 @@
 //! The findings that a project has chosen to live with.
 
 use super::{FILE, Settings};
-use crate::model::{Family, Report, Stage, Test, Verdict};
+use crate::model::{Family, Report, StageId, Test, Verdict};
 use clap::ValueEnum;
 use std::collections::{HashMap, HashSet};
 
@@ -115,10 +115,10 @@ impl Settings {
                 && !self.without.contains(&family.to_string())
         };
         let is_missing = |family: &Family| match family {
-            Family::Company => !report.plan.contains(&Stage::Company),
-            Family::Leaks => !report.plan.contains(&Stage::Leaks),
-            Family::Reruns => !report.plan.contains(&Stage::Reruns),
-            Family::Timing => !report.plan.contains(&Stage::Timing),
+            Family::Company => !report.plan.contains(&StageId::Company),
+            Family::Leaks => !report.plan.contains(&StageId::Leaks),
+            Family::Reruns => !report.plan.contains(&StageId::Reruns),
+            Family::Timing => !report.plan.contains(&StageId::Timing),
             _ => {
                 let members = report.conditions.iter().filter(|it| it.family == *family);
                 let mut wanted = members.filter(|it| !self.without.contains(&it.name)).peekable();
@@ -134,5 +134,9 @@ impl Settings {
 fn is_through(test: &Test, report: &Report) -> bool {
     matches!(test.verdict, Verdict::Steady | Verdict::Flaky)
         && report.plan.iter().all(|stage| test.tried.contains(stage))
-        && test.not_tried.iter().chain(&report.not_tried).all(|it| it.stage != Some(Stage::Timing))
+        && test
+            .not_tried
+            .iter()
+            .chain(&report.not_tried)
+            .all(|it| it.stage != Some(StageId::Timing))
 }

@@ -17,7 +17,8 @@ const BUDGET_SHARE: u32 = 4;
 
 /// Each effect in use that cannot be had, with the reason.
 pub(super) fn find(shared: &Shared, deadline: Option<Instant>) -> Vec<(Effect, String)> {
-    let effects: Vec<Effect> = shared.menu.in_use().flat_map(|one| one.effects).copied().collect();
+    let effects: Vec<Effect> =
+        shared.chosen.in_use().flat_map(|one| one.effects).copied().collect();
     let wrappers = effects.iter().filter(|effect| matches!(effect, Effect::Wrapper(_))).count();
     let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
     let share = left.map_or(PATIENCE, |left| left / BUDGET_SHARE / wrappers.max(1) as u32);

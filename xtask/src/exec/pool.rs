@@ -3,7 +3,7 @@
 use super::slot::Slot;
 use super::stop::is_interrupted;
 use super::{Executor, Scratch, Shared, Stop, Ticket};
-use crate::conditions::Menu;
+use crate::conditions::Choice;
 use crate::frameworks::{Suite, Target};
 use crate::model::{Outcome, Protection, Trial};
 use anyhow::{Result, anyhow};
@@ -32,20 +32,20 @@ type Done = (Ticket, Result<Outcome, Stop>);
 const DEAD_THREAD: &str = "a thread of the hunt has died";
 
 impl Pool {
-    /// For a hunt that `began` with this `budget`. Also rules out of `menu` what this machine cannot
+    /// For a hunt that `began` with this `budget`. Also rules out of `chosen` what this machine cannot
     /// provide, or cannot provide safely.
     pub(crate) fn new(
         suite: &Suite,
         scratch: Scratch,
-        menu: Menu,
+        chosen: Choice,
         began: Instant,
         budget: Option<Duration>,
     ) -> Result<Pool> {
         let deadline = budget.and_then(|budget| began.checked_add(budget));
-        let (mut shared, cancel) = Shared::new(suite, scratch, menu, deadline)?;
+        let (mut shared, cancel) = Shared::new(suite, scratch, chosen, deadline)?;
         if let Some(why) = shared.why_unprotected() {
             let reason = format!("it can do harm, and nothing here can protect your files: {why}");
-            shared.menu.rule_out_harm(&reason);
+            shared.chosen.rule_out_harm(&reason);
         }
         Ok(Pool {
             shared: Arc::new(shared),
@@ -59,8 +59,8 @@ impl Pool {
         })
     }
 
-    pub(crate) fn menu(&self) -> &Menu {
-        &self.shared.menu
+    pub(crate) fn chosen(&self) -> &Choice {
+        &self.shared.chosen
     }
 
     /// Those that work here, strongest first. The last is [`Protection::None`].

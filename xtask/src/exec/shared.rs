@@ -4,7 +4,7 @@ use super::keeper::{Keeper, is_busy};
 use super::pins::Pins;
 use super::protection::{Confinement, Folders};
 use super::{Scratch, obstacles, proxy};
-use crate::conditions::Menu;
+use crate::conditions::Choice;
 use crate::frameworks::Suite;
 use crate::model::Protection;
 use anyhow::{Context, Result};
@@ -17,7 +17,7 @@ use std::time::Instant;
 
 pub(super) struct Shared {
     pub root: PathBuf,
-    pub menu: Menu,
+    pub chosen: Choice,
     pub scratch: Scratch,
     /// On another file system.
     pub elsewhere: Option<Scratch>,
@@ -37,12 +37,12 @@ pub(super) struct Shared {
 }
 
 impl Shared {
-    /// Also rules out of `menu` what this machine cannot provide, and is done with that well before
+    /// Also rules out of `chosen` what this machine cannot provide, and is done with that well before
     /// `deadline`. Dropping the pipe gives up the runs in progress, except the unprotected.
     pub(super) fn new(
         suite: &Suite,
         scratch: Scratch,
-        menu: Menu,
+        chosen: Choice,
         deadline: Option<Instant>,
     ) -> Result<(Shared, PipeWriter)> {
         let elsewhere = Scratch::elsewhere(&[scratch.path(), &suite.root]);
@@ -51,7 +51,7 @@ impl Shared {
         let (cancelled, cancel) = io::pipe()?;
         let mut shared = Shared {
             root: suite.root.clone(),
-            menu,
+            chosen,
             folders: Folders::of(suite, own.collect(), pins.layer()),
             pins,
             scratch,
@@ -67,7 +67,7 @@ impl Shared {
         };
         shared.try_protections();
         let found = obstacles::find(&shared, deadline);
-        shared.menu.rule_out(|effect| {
+        shared.chosen.rule_out(|effect| {
             found.iter().find(|(barred, _)| barred == effect).map(|(_, reason)| reason.clone())
         });
         Ok((shared, cancel))

@@ -109,7 +109,7 @@ impl Knowledge {
                 Condition(_) | After(_) | Beside(_) | Threads(_) | Shuffle(_) | WholeBinary
             )
         };
-        let conditions = || self.menu.among(&found.recipe.with);
+        let conditions = || self.chosen.among(&found.recipe.with);
         // The hunt's own surroundings cannot be had by hand, and a project's values may be secrets.
         let own =
             found.recipe.without.iter().any(|one| !by_flags(one) || matches!(one, Condition(_)));

@@ -2,7 +2,7 @@
 
 use super::test::TestState;
 use super::{Cost, Health, Options, TestId, Tier};
-use crate::conditions::Menu;
+use crate::conditions::Choice;
 use crate::frameworks::{Suite, Target};
 use crate::model::{NotTried, Protection, Provocation, Report, StageId, TestIndex};
 use std::collections::{BTreeSet, HashSet};
@@ -19,7 +19,7 @@ const TESTS_UNTIL_ALL_ALONE: u32 = 3;
 
 pub(crate) struct Knowledge {
     pub options: Options,
-    pub menu: Menu,
+    pub chosen: Choice,
     /// Those that work on this machine, strongest first.
     pub protections: Vec<Protection>,
     /// Every test of every binary, hunted or not.
@@ -63,11 +63,11 @@ impl Knowledge {
         suite: Suite,
         hunted: &[(TestIndex, Tier)],
         plan: Vec<StageId>,
-        menu: Menu,
+        chosen: Choice,
         protections: &[Protection],
         options: Options,
     ) -> Knowledge {
-        let head = super::snapshot::head(&suite, plan, &menu, protections[0], options.seed);
+        let head = super::snapshot::head(&suite, plan, &chosen, protections[0], options.seed);
         let (mut tests, mut binaries) = (Vec::new(), Vec::new());
         for (at, target) in suite.targets.into_iter().enumerate() {
             let first = tests.len();
@@ -91,7 +91,7 @@ impl Knowledge {
         }
         Knowledge {
             options,
-            menu,
+            chosen,
             protections: protections.to_vec(),
             tests,
             binaries,

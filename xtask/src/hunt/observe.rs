@@ -58,7 +58,7 @@ impl Knowledge {
             self.tests[subject].keep_failure(failure);
             outcome.status = Status::Unknown;
         }
-        let has_condition = self.menu.among(&trial.provocations).next().is_some();
+        let has_condition = self.chosen.among(&trial.provocations).next().is_some();
         // With no watch for leaks, all that an interrupt asks is whether it loses files.
         let asks_for_files = is_interrupted(trial) && !trial.has(&Provocation::Leftovers);
         if asks_for_files {

@@ -1,7 +1,7 @@
 //! The report, as a snapshot of what is known.
 
 use super::{Health, Knowledge, TestId, Tier};
-use crate::conditions::{LEFT_OUT, Menu};
+use crate::conditions::{Choice, LEFT_OUT};
 use crate::frameworks::{Suite, git_commit};
 use crate::model::{
     Ending, FORMAT, Failure, Family, NotTried, Protection, Report, StageId, Test, Verdict,
@@ -12,13 +12,13 @@ use std::time::Duration;
 pub(super) fn head(
     suite: &Suite,
     plan: Vec<StageId>,
-    menu: &Menu,
+    chosen: &Choice,
     protection: Protection,
     seed: u64,
 ) -> Report {
     let left_out = [Family::Company, Family::Leaks, Family::Reruns, Family::Timing]
         .into_iter()
-        .filter(|&family| !menu.has(family))
+        .filter(|&family| !chosen.has(family))
         .map(|family| NotTried { what: family.to_string(), stage: None, reason: LEFT_OUT.into() });
     Report {
         format: FORMAT,
@@ -34,7 +34,7 @@ pub(super) fn head(
         seconds_needed: None,
         protection: Some(protection),
         plan,
-        conditions: menu.uses(),
+        conditions: chosen.uses(),
         not_tried: suite.not_tried.iter().cloned().chain(left_out).collect(),
         tests: Vec::new(),
     }

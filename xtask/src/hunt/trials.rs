@@ -78,7 +78,7 @@ impl Knowledge {
     fn limit(&self, trial: &Trial, (floor, times): (Duration, u32)) -> Duration {
         let Some(usual) = self.usual_time(trial) else { return self.first_limit(trial) };
         let limit = floor + usual * times;
-        let heavy = self.menu.among(&trial.provocations).any(|one| one.is_heavy());
+        let heavy = self.chosen.among(&trial.provocations).any(|one| one.is_heavy());
         steadfast_fixtures::scaled(if heavy { limit * HEAVY } else { limit })
     }
 

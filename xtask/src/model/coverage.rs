@@ -1,6 +1,6 @@
 //! How much of its plan a hunt got through, and whether that is enough to pass.
 
-use super::{Ending, Report, Stage, Test, Verdict};
+use super::{Ending, Report, StageId, Test, Verdict};
 
 /// Why a hunt that found nothing is still no pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,18 +26,18 @@ pub(crate) struct Coverage {
 
 impl Report {
     /// Whether `stage` was left out for the test, with a reason.
-    pub(crate) fn excuses(&self, test: &Test, stage: Stage) -> bool {
+    pub(crate) fn excuses(&self, test: &Test, stage: StageId) -> bool {
         test.not_tried.iter().chain(&self.not_tried).any(|entry| entry.stage == Some(stage))
     }
 
     /// Whether the test really went through `stage`.
-    pub(crate) fn has_tried(&self, test: &Test, stage: Stage) -> bool {
+    pub(crate) fn has_tried(&self, test: &Test, stage: StageId) -> bool {
         test.tried.contains(&stage) && !self.excuses(test, stage)
     }
 
     /// Whether more time would change nothing for the test.
     fn is_done(&self, test: &Test) -> bool {
-        let is_past = |&stage: &Stage| test.tried.contains(&stage) || self.excuses(test, stage);
+        let is_past = |&stage: &StageId| test.tried.contains(&stage) || self.excuses(test, stage);
         match test.verdict {
             Verdict::Broken | Verdict::Steady => true,
             Verdict::Flaky => self.plan.iter().all(is_past),
@@ -47,7 +47,7 @@ impl Report {
 
     pub(crate) fn coverage(&self) -> Coverage {
         let mut coverage = Coverage::default();
-        for test in self.tests.iter().filter(|test| !self.excuses(test, Stage::Baseline)) {
+        for test in self.tests.iter().filter(|test| !self.excuses(test, StageId::Baseline)) {
             let (all, done) = if test.optional {
                 (&mut coverage.optional, &mut coverage.optional_done)
             } else {
@@ -67,7 +67,7 @@ impl Report {
         let Coverage { required, required_done, .. } = self.coverage();
         let has = |verdict| self.tests.iter().any(|test| test.verdict == verdict);
         let was_provoked = |test: &Test| {
-            let mut stages = self.plan.iter().filter(|&&stage| stage != Stage::Baseline);
+            let mut stages = self.plan.iter().filter(|&&stage| stage != StageId::Baseline);
             !test.findings.is_empty() || stages.any(|&stage| self.has_tried(test, stage))
         };
         // What one shard of many holds is chance: it may be one test, which skips itself.
@@ -137,7 +137,7 @@ mod tests {
         let mut known = flaky("a", Kind::Leak, "x");
         known.findings[0].accepted = Some("known".into());
         assert_eq!(statuses(&report([known.clone()])), [0, 0]);
-        known.tried.remove(&Stage::Timing);
+        known.tried.remove(&StageId::Timing);
         assert_eq!(statuses(&report([known])), [2, 0]);
     }
 
@@ -146,7 +146,7 @@ mod tests {
         let unstarted = Test { baseline_ms: None, ..test("a", Incomplete) };
         assert_eq!(statuses(&report([unstarted.clone()])), [2, 2]);
 
-        let skipping = Test { not_tried: vec![excuse(Stage::Baseline)], ..unstarted };
+        let skipping = Test { not_tried: vec![excuse(StageId::Baseline)], ..unstarted };
         assert_eq!(statuses(&report([skipping.clone(), test("b", Steady)])), [0, 0]);
         assert_eq!(statuses(&report([skipping.clone()])), [2, 2]);
         let shard = Some(Shard { index: 1, of: 9 });
@@ -156,9 +156,9 @@ mod tests {
     #[test]
     fn a_hunt_that_could_provoke_nothing_is_no_pass() {
         let mut untraced = report([test("a", Steady)]);
-        untraced.not_tried.push(excuse(Stage::Timing));
+        untraced.not_tried.push(excuse(StageId::Timing));
         assert_eq!(statuses(&untraced), [0, 0]);
-        untraced.plan = vec![Stage::Baseline, Stage::Timing];
+        untraced.plan = vec![StageId::Baseline, StageId::Timing];
         assert_eq!(untraced.shortfall(), Some(Shortfall::NothingProvoked));
         assert_eq!(statuses(&untraced), [2, 0]);
     }

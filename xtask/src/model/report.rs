@@ -39,7 +39,7 @@ pub(crate) struct Report {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub protection: Option<Protection>,
     /// What a test must have been through to be called steady.
-    pub plan: Vec<Stage>,
+    pub plan: Vec<StageId>,
     pub conditions: Vec<ConditionUse>,
     /// Whatever `cargo test` would have run, or this hunt would have tried, and was left out.
     pub not_tried: Vec<NotTried>,
@@ -90,7 +90,7 @@ pub(crate) enum Ending {
 /// One step of the plan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Stage {
+pub(crate) enum StageId {
     /// The test alone, as things are.
     Baseline,
     /// Every condition at least once.
@@ -120,7 +120,7 @@ pub(crate) struct ConditionUse {
 pub(crate) struct NotTried {
     pub what: String,
     /// The stage that it belongs to, if it belongs to one.
-    pub stage: Option<Stage>,
+    pub stage: Option<StageId>,
     pub reason: String,
 }
 
@@ -153,10 +153,10 @@ pub(crate) struct Test {
     pub runs: u64,
     /// How long a passing run takes.
     pub baseline_ms: Option<f64>,
-    pub tried: BTreeSet<Stage>,
+    pub tried: BTreeSet<StageId>,
     /// The stages that have gone beyond the plan with it, and tried all that they know.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    pub thorough: BTreeSet<Stage>,
+    pub thorough: BTreeSet<StageId>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub not_tried: Vec<NotTried>,
     /// The conditions, or whole families of them, that a recorded run shows it cannot depend on.
@@ -348,4 +348,4 @@ macro_rules! display_as_stored {
     )*};
 }
 
-display_as_stored!(Family, InterruptSignal, Kind, Severity, Stage, TargetKind, Verdict);
+display_as_stored!(Family, InterruptSignal, Kind, Severity, StageId, TargetKind, Verdict);

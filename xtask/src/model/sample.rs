@@ -2,7 +2,7 @@
 //!
 //! They are read from JSON, so that they hold only the fields that every report has.
 
-use super::{Kind, NotTried, Report, Stage, Test, Verdict};
+use super::{Kind, NotTried, Report, StageId, Test, Verdict};
 use serde_json::{from_value, json};
 
 const PLAN: [&str; 7] = ["baseline", "conditions", "company", "leaks", "reruns", "timing", "pairs"];
@@ -46,6 +46,6 @@ pub(crate) fn flaky(name: &str, kind: Kind, trigger: &str) -> Test {
     Test { findings: vec![from_value(finding).unwrap()], ..test(name, Verdict::Flaky) }
 }
 
-pub(crate) fn excuse(stage: Stage) -> NotTried {
+pub(crate) fn excuse(stage: StageId) -> NotTried {
     NotTried { what: stage.to_string(), stage: Some(stage), reason: "it cannot be done".into() }
 }

@@ -3,7 +3,7 @@
 //! GitLab shows neither the output of a case that passed nor a second case of the same name.
 
 use super::text;
-use crate::model::{DistinctFailure, Report, Stage, TargetKind, Test, Verdict, count};
+use crate::model::{DistinctFailure, Report, StageId, TargetKind, Test, Verdict, count};
 use crate::util::atomic;
 use anyhow::Result;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
@@ -101,7 +101,7 @@ fn why_skipped(test: &Test) -> Option<String> {
         format!("unconfirmed: {}", message.lines().next().unwrap_or_default())
     });
     let incomplete = (test.verdict == Verdict::Incomplete).then(|| {
-        let never_ran = test.not_tried.iter().find(|it| it.stage == Some(Stage::Baseline));
+        let never_ran = test.not_tried.iter().find(|it| it.stage == Some(StageId::Baseline));
         let ended = "the hunt ended before this test had been through the plan";
         format!("incomplete: {}", never_ran.map_or(ended, |entry| &entry.reason))
     });

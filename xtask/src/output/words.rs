@@ -1,7 +1,9 @@
 //! What a hunt covered and what it left out, in sentences that every form shares.
 
 use crate::conditions::LEFT_OUT;
-use crate::model::{Coverage, Ending, Protection, Report, Shortfall, Stage, Test, Verdict, count};
+use crate::model::{
+    Coverage, Ending, Protection, Report, Shortfall, StageId, Test, Verdict, count,
+};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -30,16 +32,18 @@ fn steady_means(report: &Report) -> Option<String> {
             || test.not_tried.iter().any(|entry| in_use.contains(&entry.what))
     };
     let up_to = if steady.iter().any(met_fewer) { "up to " } else { "" };
-    let claim = |&stage: &Stage| {
+    let claim = |&stage: &StageId| {
         let words = match stage {
-            Stage::Baseline if steady.iter().all(|it| it.needs.is_empty()) => "passed alone".into(),
-            Stage::Baseline => "passed".into(),
-            Stage::Conditions => format!("under {up_to}{}", count(in_use.len(), "condition")),
-            Stage::Company => "in company".into(),
-            Stage::Leaks => "with no leak".into(),
-            Stage::Reruns => "when rerun".into(),
-            Stage::Timing => "when paused at system calls".into(),
-            Stage::Pairs => "under pairs of conditions".into(),
+            StageId::Baseline if steady.iter().all(|it| it.needs.is_empty()) => {
+                "passed alone".into()
+            }
+            StageId::Baseline => "passed".into(),
+            StageId::Conditions => format!("under {up_to}{}", count(in_use.len(), "condition")),
+            StageId::Company => "in company".into(),
+            StageId::Leaks => "with no leak".into(),
+            StageId::Reruns => "when rerun".into(),
+            StageId::Timing => "when paused at system calls".into(),
+            StageId::Pairs => "under pairs of conditions".into(),
         };
         match steady.iter().filter(|test| report.has_tried(test, stage)).count() {
             0 => None,
@@ -53,8 +57,8 @@ fn steady_means(report: &Report) -> Option<String> {
 
 /// The plan, less a stage whose family was left out. Under `--without company` that stage still
 /// runs for the `machine` family's sake, and tries no order.
-pub(super) fn claimed_stages(report: &Report) -> Vec<Stage> {
-    let is_left_out = |stage: &Stage| {
+pub(super) fn claimed_stages(report: &Report) -> Vec<StageId> {
+    let is_left_out = |stage: &StageId| {
         report.not_tried.iter().any(|it| it.what == stage.to_string() && it.reason == LEFT_OUT)
     };
     report.plan.iter().copied().filter(|stage| !is_left_out(stage)).collect()
@@ -212,9 +216,9 @@ mod tests {
         assert!(means(&report).starts_with("passed alone, under 3 conditions, in company, "));
         assert!(means(&report).contains("when paused at system calls, "));
 
-        report.tests[0].not_tried.push(excuse(Stage::Timing));
+        report.tests[0].not_tried.push(excuse(StageId::Timing));
         assert!(means(&report).contains("when paused at system calls (1 of 2)"));
-        report.tests[1].tried.remove(&Stage::Timing);
+        report.tests[1].tried.remove(&StageId::Timing);
         assert!(!means(&report).contains("paused"));
 
         let (what, reason) = ("company".to_owned(), LEFT_OUT.to_owned());

@@ -11,23 +11,23 @@ mod reruns;
 mod tests;
 mod timing;
 
-use crate::conditions::Menu;
+use crate::conditions::Choice;
 use crate::hunt::AnyStage;
 use crate::model::{Family, StageId};
 
-/// The stages that `menu` calls for.
-pub(crate) fn all(menu: &Menu) -> Vec<Box<dyn AnyStage>> {
-    let conditions = menu.in_use().count();
+/// The stages that `chosen` calls for.
+pub(crate) fn all(chosen: &Choice) -> Vec<Box<dyn AnyStage>> {
+    let conditions = chosen.in_use().count();
     let stages: [(Box<dyn AnyStage>, bool); 9] = [
         (Box::new(baseline::Baseline), true),
         (Box::new(conditions::EachCondition::default()), conditions > 0),
-        (Box::new(conditions::Contention), menu.in_use().any(conditions::is_contention)),
+        (Box::new(conditions::Contention), chosen.in_use().any(conditions::is_contention)),
         (Box::new(conditions::Pairs::default()), conditions > 1),
-        (Box::new(company::Company), menu.has(Family::Company) || menu.has(Family::Machine)),
-        (Box::new(company::Twins), menu.has(Family::Company)),
-        (Box::new(leaks::Leaks), menu.has(Family::Leaks)),
-        (Box::new(reruns::Reruns::default()), menu.has(Family::Reruns)),
-        (Box::new(timing::Timing::default()), menu.has(Family::Timing)),
+        (Box::new(company::Company), chosen.has(Family::Company) || chosen.has(Family::Machine)),
+        (Box::new(company::Twins), chosen.has(Family::Company)),
+        (Box::new(leaks::Leaks), chosen.has(Family::Leaks)),
+        (Box::new(reruns::Reruns::default()), chosen.has(Family::Reruns)),
+        (Box::new(timing::Timing::default()), chosen.has(Family::Timing)),
     ];
     stages.into_iter().filter_map(|(stage, is_wanted)| is_wanted.then_some(stage)).collect()
 }

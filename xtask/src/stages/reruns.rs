@@ -67,7 +67,7 @@ impl Stage for Reruns {
             );
         };
         let can_share =
-            known.menu.has(Family::Company) && known.binary(group[0]).target.runs_several_tests();
+            known.chosen.has(Family::Company) && known.binary(group[0]).target.runs_several_tests();
         let (sharing, alone): (Vec<TestId>, Vec<TestId>) =
             group.iter().partition(|&&test| can_share && known.tests[test].is_sociable());
         for part in known.in_short_parts(&sharing, |it| it.took) {

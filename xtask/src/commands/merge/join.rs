@@ -1,13 +1,13 @@
 //! Putting reports together, with nothing claimed that only some of them tried.
 
-use crate::model::{ConditionUse, Ending, NotTried, Report, Stage};
+use crate::model::{ConditionUse, Ending, NotTried, Report, StageId};
 use std::collections::BTreeSet;
 
 /// `parts` is not empty. The result does not depend on the order of shards.
 pub(super) fn join(mut parts: Vec<Report>, gaps: Vec<NotTried>) -> Report {
     parts.sort_by_key(|part| part.shard.map(|shard| shard.index));
     let conditions = conditions(&parts);
-    let plan: BTreeSet<Stage> = parts.iter().flat_map(|part| part.plan.clone()).collect();
+    let plan: BTreeSet<StageId> = parts.iter().flat_map(|part| part.plan.clone()).collect();
     let everywhere = |entry: &&NotTried| parts.iter().all(|part| part.not_tried.contains(entry));
     let common: Vec<_> = parts[0].not_tried.iter().filter(everywhere).cloned().collect();
     for part in &mut parts {
@@ -79,7 +79,7 @@ fn hand_omissions_to_tests(part: &mut Report, all: &[ConditionUse]) {
 }
 
 /// Likewise a stage that this shard left out: it must not excuse the tests of the others.
-fn hand_stages_to_tests(part: &mut Report, plan: &BTreeSet<Stage>, common: &[NotTried]) {
+fn hand_stages_to_tests(part: &mut Report, plan: &BTreeSet<StageId>, common: &[NotTried]) {
     let is_own = |entry: &mut NotTried| entry.stage.is_some() && !common.contains(entry);
     let mut omissions: Vec<_> = part.not_tried.extract_if(.., is_own).collect();
     for &stage in plan.iter().filter(|stage| !part.plan.contains(stage)) {
@@ -113,10 +113,10 @@ mod tests {
     #[test]
     fn a_stage_that_one_shard_left_out_is_untried_for_its_tests_alone() {
         let mut lacking = report([test("a", Verdict::Steady)]);
-        lacking.not_tried.push(excuse(Stage::Timing));
-        lacking.plan.retain(|&stage| stage != Stage::Leaks);
+        lacking.not_tried.push(excuse(StageId::Timing));
+        lacking.plan.retain(|&stage| stage != StageId::Leaks);
         let whole = join(vec![lacking, report([test("b", Verdict::Steady)])], Vec::new());
-        for stage in [Stage::Timing, Stage::Leaks] {
+        for stage in [StageId::Timing, StageId::Leaks] {
             assert_eq!([0, 1].map(|at| whole.excuses(&whole.tests[at], stage)), [true, false]);
         }
     }

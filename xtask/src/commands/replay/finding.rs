@@ -38,7 +38,7 @@ pub(super) fn replay(
         Trial::new(state.index, recipe.with.clone(), Duration::from_millis(recipe.limit_ms));
     trial.protection = state.protection;
     if hunt.known.is_unprotected(id)
-        && hunt.known.menu.among(&recipe.with).any(|it| it.can_do_harm())
+        && hunt.known.chosen.among(&recipe.with).any(|it| it.can_do_harm())
     {
         let reason = "it passes only with its writes unprotected, and the condition can do harm";
         return Err(anyhow!("nothing was tested: {reason}").into());
@@ -128,7 +128,7 @@ fn check_conditions(hunt: &Hunt, finding: &Finding) -> Result<()> {
 fn hunt_again(hunt: &mut Hunt, id: TestId, finding: &Finding) -> Result<bool, Stop> {
     let paused = finding.recipe.with.iter().any(|one| matches!(one, Provocation::Pause(_)));
     let stage = if paused { StageId::Timing } else { StageId::Company };
-    let mut stages = stages::all(&hunt.known.menu);
+    let mut stages = stages::all(&hunt.known.chosen);
     stages.retain(|it| [StageId::Baseline, stage].contains(&it.traits().id));
     hunt.known.head.plan = stages::plan(&stages);
     let others: Vec<_> = companions(finding).filter_map(|it| hunt.known.named(id, it)).collect();

@@ -2,7 +2,7 @@
 
 mod finding;
 
-use crate::conditions::Menu;
+use crate::conditions::Choice;
 use crate::config::Settings;
 use crate::exec::{Pool, Scratch, Stop, catch_interrupts};
 use crate::frameworks::{CargoFlags, Filter, Project, Suite};
@@ -51,8 +51,8 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let scratch = Scratch::new()?;
     let mut suite = project.build(scratch.path())?;
     catch_interrupts()?;
-    let menu = Menu::new(&settings.conditions, &[], &[])?;
-    let mut pool = Pool::new(&suite, scratch, menu, Instant::now(), None)?;
+    let all = Choice::new(&settings.conditions, &[], &[])?;
+    let mut pool = Pool::new(&suite, scratch, all, Instant::now(), None)?;
     // A test that has been ignored since is still replayed, but the ignored are no company.
     let mut with_ignored = Suite { not_tried: Vec::new(), ..suite.clone() };
     pool.asking(|ask| Filter::default().list(&mut suite, ask))?;
@@ -64,8 +64,8 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 
     let each = chosen.iter().map(|(test, _)| place_of(&suite, test)).collect::<Result<Vec<_>>>()?;
     let options = Options { budget: None, seed: report.seed, ..Options::from_settings(&settings) };
-    let (menu, protections) = (pool.menu().clone(), pool.protections());
-    let known = Knowledge::new(suite, &[], Vec::new(), menu, protections, options);
+    let (all, protections) = (pool.chosen().clone(), pool.protections());
+    let known = Knowledge::new(suite, &[], Vec::new(), all, protections, options);
     // What the project has accepted is replayed all the same.
     let nothing_accepted = Settings::default();
     let mut progress = Progress::new(&nothing_accepted, None);

@@ -48,7 +48,7 @@ impl<'a> Slot<'a> {
         protection: Protection,
         was_rebuilt: bool,
     ) -> Result<Outcome, Stop> {
-        let conditions = self.shared.menu.among(&trial.provocations);
+        let conditions = self.shared.chosen.among(&trial.provocations);
         let effects: Vec<Effect> = conditions.flat_map(|one| one.effects).copied().collect();
         let stack = effects.iter().find_map(|effect| match effect {
             Effect::StackKib(most) => Some(most * 1024),

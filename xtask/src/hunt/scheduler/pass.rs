@@ -35,7 +35,7 @@ struct Scheduler<'a, 'h> {
 }
 
 #[derive(Clone, Copy)]
-struct Choice {
+struct Pick {
     lane: usize,
     is_lead: bool,
     rank: Rank,
@@ -89,10 +89,10 @@ impl Scheduler<'_, '_> {
                 self.estimate();
                 next_estimate = now + ESTIMATE_EVERY;
             }
-            let mut choice = self.choose();
+            let mut pick = self.choose();
             if self.hunt.is_over_budget() {
-                choice = choice.filter(|choice| choice.rank.urgency == Urgency::Essential);
-                if choice.is_none() && !self.running.has_essential() {
+                pick = pick.filter(|pick| pick.rank.urgency == Urgency::Essential);
+                if pick.is_none() && !self.running.has_essential() {
                     return Err(Stop::BudgetSpent);
                 }
                 if !std::mem::replace(&mut is_overtime, true) {
@@ -100,14 +100,12 @@ impl Scheduler<'_, '_> {
                 }
             }
             let jobs = self.hunt.known.options.jobs;
-            let is_last = choice.is_none_or(|choice| choice.rank.urgency == Urgency::Last);
-            match choice {
+            let is_last = pick.is_none_or(|pick| pick.rank.urgency == Urgency::Last);
+            match pick {
                 _ if is_last && !is_overtime && self.plan(self.running.is_empty()) => {}
-                Some(choice) if choice.is_lead && self.running.is_empty() => self.follow(choice)?,
-                Some(choice)
-                    if !choice.is_lead && self.running.has_room(self.hunt.executor, jobs) =>
-                {
-                    self.start(choice)?;
+                Some(pick) if pick.is_lead && self.running.is_empty() => self.follow(pick)?,
+                Some(pick) if !pick.is_lead && self.running.has_room(self.hunt.executor, jobs) => {
+                    self.start(pick)?;
                 }
                 None if self.running.is_empty() => break,
                 _ => self.wait()?,
@@ -160,7 +158,7 @@ impl Scheduler<'_, '_> {
     }
 
     /// The next work by the rule of fair shares.
-    fn choose(&self) -> Option<Choice> {
+    fn choose(&self) -> Option<Pick> {
         let (known, jobs) = (&self.hunt.known, self.hunt.known.options.jobs as u32);
         let drain = self.running.time_to_drain(self.hunt.now());
         let mut best = None;
@@ -168,7 +166,7 @@ impl Scheduler<'_, '_> {
             let mut consider = |rank: Rank, is_lead, urgency, is_twice, spent: Duration| {
                 let key = (urgency, is_twice, spent / lane.traits.share);
                 if best.is_none_or(|(best, _)| key < best) {
-                    best = Some((key, Choice { lane: at, is_lead, rank }));
+                    best = Some((key, Pick { lane: at, is_lead, rank }));
                 }
             };
             if let Some((&rank, lead)) = lane.leads.offers.first_key_value() {
@@ -189,32 +187,32 @@ impl Scheduler<'_, '_> {
                 consider(rank, false, rank.urgency, is_twice(run), lane.runs.spent);
             }
         }
-        best.map(|(_, choice)| choice)
+        best.map(|(_, pick)| pick)
     }
 
-    fn take(&mut self, choice: Choice) -> Offer {
-        let queue = self.lanes[choice.lane].queue(choice.is_lead);
-        let offer = queue.offers.remove(&choice.rank).expect("only what is on offer is chosen");
+    fn take(&mut self, pick: Pick) -> Offer {
+        let queue = self.lanes[pick.lane].queue(pick.is_lead);
+        let offer = queue.offers.remove(&pick.rank).expect("only what is on offer is chosen");
         queue.taken += offer.cost;
         offer
     }
 
-    fn start(&mut self, choice: Choice) -> Result<(), Stop> {
-        let (mut offer, mut offers) = (self.take(choice), Vec::new());
-        let (lane, known) = (&mut self.lanes[choice.lane], &self.hunt.known);
+    fn start(&mut self, pick: Pick) -> Result<(), Stop> {
+        let (mut offer, mut offers) = (self.take(pick), Vec::new());
+        let (lane, known) = (&mut self.lanes[pick.lane], &self.hunt.known);
         let trial = lane.stage.start(known, &mut *offer.work, (self.pass, &mut offers));
-        self.accept(choice.lane, choice.rank.group, offers);
+        self.accept(pick.lane, pick.rank.group, offers);
         let Some(trial) = trial else {
-            self.close_all(choice.lane, offer.test, &offer.others);
+            self.close_all(pick.lane, offer.test, &offer.others);
             return Ok(());
         };
         // Until the true cost is known, so that no stage starts a burst of runs on credit.
-        self.lanes[choice.lane].runs.spent += offer.cost;
+        self.lanes[pick.lane].runs.spent += offer.cost;
         let known = &self.hunt.known;
         let times = (self.hunt.now(), known.usual_time(&trial).unwrap_or_default());
         let alone = known.runs_alone(offer.test);
         let ticket = self.hunt.start(&trial)?;
-        self.running.add(ticket, (choice.lane, choice.rank), (offer, trial), times, alone);
+        self.running.add(ticket, (pick.lane, pick.rank), (offer, trial), times, alone);
         Ok(())
     }
 
@@ -240,16 +238,16 @@ impl Scheduler<'_, '_> {
         self.close_all(run.lane, offer.test, &offer.others);
     }
 
-    fn follow(&mut self, choice: Choice) -> Result<(), Stop> {
-        let (lead, mut offers, began) = (self.take(choice), Vec::new(), self.hunt.now());
-        let lane = &mut self.lanes[choice.lane];
+    fn follow(&mut self, pick: Pick) -> Result<(), Stop> {
+        let (lead, mut offers, began) = (self.take(pick), Vec::new(), self.hunt.now());
+        let lane = &mut self.lanes[pick.lane];
         self.hunt.stage = lane.traits.id;
         self.hunt.is_essential = lead.urgency == Urgency::Essential;
         let ended = lane.stage.follow_up(self.hunt, lead.work, (self.pass, &mut offers));
         lane.leads.spent += (self.hunt.now() - began) * self.hunt.known.options.jobs as u32;
-        self.accept(choice.lane, choice.rank.group, offers);
+        self.accept(pick.lane, pick.rank.group, offers);
         match ended {
-            Ok(()) => self.close_all(choice.lane, lead.test, &lead.others),
+            Ok(()) => self.close_all(pick.lane, lead.test, &lead.others),
             Err(_) => {
                 lead.failure.inspect(|it| self.hunt.known.tests[lead.test].keep_failure(it));
             }

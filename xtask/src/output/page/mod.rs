@@ -3,7 +3,7 @@
 //! Users' text enters only as JSON, and the script puts it only into text nodes.
 
 use crate::conditions::BUILT_IN;
-use crate::model::{Cause, Location, Report, Source, Stage, Standing};
+use crate::model::{Cause, Location, Report, Source, StageId, Standing};
 use crate::output::{Shown, words};
 use crate::util::{atomic, secrets};
 use anyhow::Result;
@@ -45,7 +45,7 @@ struct Extras<'a> {
     /// What was not tried, and why.
     omissions: Vec<(String, &'a str)>,
     /// The stages that a test can be said to have passed.
-    stages: Vec<Stage>,
+    stages: Vec<StageId>,
     /// For each condition, the cause that it may share with others.
     condition_causes: BTreeMap<&'static str, &'static str>,
     /// The lines around each failure, by `file:line`.

@@ -148,7 +148,7 @@ fn totals(report: &Report) -> String {
 mod tests {
     use super::*;
     use crate::model::sample::{excuse, flaky, report, test};
-    use crate::model::{DistinctFailure, Failure, Kind, NotTried, Severity, Stage, Test};
+    use crate::model::{DistinctFailure, Failure, Kind, NotTried, Severity, StageId, Test};
 
     fn printed(report: &Report) -> String {
         let status = report.exit_status(false);
@@ -209,7 +209,7 @@ mod tests {
         let broken = (0..30).map(|n| broken(&format!("b{n}"), &(word(n) + "\n" + &long), "out"));
         let unconfirmed = (0..40).map(|n| unconfirmed(&word(n)));
         let rest = (0..2250).map(|n| {
-            let not_tried = vec![NotTried { reason: n.to_string(), ..excuse(Stage::Timing) }];
+            let not_tried = vec![NotTried { reason: n.to_string(), ..excuse(StageId::Timing) }];
             Test { not_tried, ..test(&format!("t{n}"), Verdict::Incomplete) }
         });
         let text = printed(&report(findings.chain(broken).chain(unconfirmed).chain(rest)));

@@ -83,7 +83,7 @@ fn is_to_blame(hunt: &mut Hunt, test: TestId, habit: &Habit) -> Result<bool, Sto
     let Some(mut found) = fewest_needed(hunt, test, &base, &[relief])? else { return Ok(false) };
     found.recipe.without.retain(|provocation| !base.contains(provocation));
     hunt.known.tests[test].needs = found.recipe.without.clone();
-    if hunt.known.menu.has(habit.family) {
+    if hunt.known.chosen.has(habit.family) {
         let draft = Draft::error(Kind::Environment, habit.cause, habit.trigger, habit.fix, 1);
         hunt.known.record(test, draft, found);
     }
@@ -111,7 +111,7 @@ fn needs_company(hunt: &mut Hunt, test: TestId) -> Result<bool, Stop> {
         };
         let draft = company::draft_for_need(&found.recipe.without);
         hunt.known.tests[test].needs = found.recipe.without.clone();
-        if hunt.known.menu.has(Family::Company) {
+        if hunt.known.chosen.has(Family::Company) {
             hunt.known.record(test, draft, found);
         }
         let passing = hunt.run_alone(&hunt.known.trial(test, []))?;

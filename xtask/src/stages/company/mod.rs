@@ -18,7 +18,7 @@ use std::rc::Rc;
 /// What a large CI machine gives libtest.
 pub(super) const MANY_THREADS: u32 = 64;
 
-/// With libtest's own order, this many shuffles put a test before another 3 times in 4.
+/// This many shuffles put a test before another that sorts earlier 3 times in 4.
 const SHUFFLES_IN_PLAN: usize = 2;
 
 /// How often each kind of overlap is tried in a pass after the plan.
@@ -82,7 +82,14 @@ impl Stage for Company {
             let seeds = fastrand::Rng::with_seed(agenda.pass.seed(known.options.seed));
             let (shuffles, running) = (RefCell::default(), RefCell::new((0, seeds)));
             let party = Rc::new(Party { subject, members, hunted, shuffles, running });
-            offer(known, &party, Way::InOrder, agenda);
+            if agenda.pass == Pass::Plan
+                && party.members.iter().all(|&it| known.tests[it].is_live())
+            {
+                // The baseline has run them in libtest's order, and has found any that end the process.
+                offer_other_ways(known, &party, &[], agenda);
+            } else {
+                offer(known, &party, Way::InOrder, agenda);
+            }
         }
     }
 
@@ -119,8 +126,7 @@ impl Stage for Company {
                 format!("other orders of the tests in {}", known.binary(party.subject).target.name);
             known.skip_for_all(&what, None, "its harness does not take libtest's flags for that");
         }
-        let has_company = known.menu.has(Family::Company);
-        if has_company || run.way != Way::InOrder {
+        if known.chosen.has(Family::Company) || run.way != Way::InOrder {
             offer_leads(known, party.subject, &run.provocations, &ran, agenda);
         }
         match run.way {
@@ -128,9 +134,7 @@ impl Stage for Company {
                 if run.provocations.contains(&WholeBinary) && !ran.cut_short {
                     known.binary_mut(party.subject).took = Some(ran.took);
                 }
-                party.shuffles.replace(has_company.then(|| Shuffles::after(&ran.order)));
-                offer_shuffles(known, party, agenda);
-                offer_overlaps(known, party, agenda);
+                offer_other_ways(known, party, &ran.order, agenda);
             }
             Way::Shuffled(_) => {
                 if let Some(shuffles) = &mut *party.shuffles.borrow_mut() {
@@ -162,6 +166,17 @@ fn offer(known: &Knowledge, party: &Rc<Party>, way: Way, agenda: &mut Agenda<Com
     offer.for_tests(party.hunted.clone()).score(u32::MAX - party.subject as u32);
 }
 
+fn offer_other_ways(
+    known: &mut Knowledge,
+    party: &Rc<Party>,
+    own_order: &[String],
+    agenda: &mut Agenda<Company>,
+) {
+    party.shuffles.replace(known.chosen.has(Family::Company).then(|| Shuffles::after(own_order)));
+    offer_shuffles(known, party, agenda);
+    offer_overlaps(known, party, agenda);
+}
+
 /// After the plan, it shuffles until each test has come before each other.
 fn offer_shuffles(known: &Knowledge, party: &Rc<Party>, agenda: &mut Agenda<Company>) {
     let Some(shuffles) = &mut *party.shuffles.borrow_mut() else { return };
@@ -181,7 +196,7 @@ fn offer_overlaps(known: &mut Knowledge, party: &Rc<Party>, agenda: &mut Agenda<
     let is_plan = agenda.pass == Pass::Plan;
     for _ in 0..if is_plan { 1 } else { OVERLAPS } {
         offer(known, party, Way::OnManyThreads, agenda);
-        if !is_plan && known.menu.has(Family::Company) {
+        if !is_plan && known.chosen.has(Family::Company) {
             offer(known, party, Way::AsCargo, agenda);
         }
     }

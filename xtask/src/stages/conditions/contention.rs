@@ -38,7 +38,7 @@ pub(crate) fn is_contention(condition: &Condition) -> bool {
 }
 
 fn mix(known: &Knowledge) -> super::Mix {
-    known.menu.in_use().filter(|it| is_contention(it)).map(|condition| condition.name).collect()
+    known.chosen.in_use().filter(|it| is_contention(it)).map(|condition| condition.name).collect()
 }
 
 impl Stage for Contention {

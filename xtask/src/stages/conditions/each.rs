@@ -56,7 +56,7 @@ impl Stage for EachCondition {
                     offer(known, vec![test], mix, agenda);
                 }
             }
-            if known.is_unprotected(test) && known.menu.in_use().any(|it| it.can_do_harm()) {
+            if known.is_unprotected(test) && known.chosen.in_use().any(|it| it.can_do_harm()) {
                 let reason = "it passes only with its writes unprotected";
                 known.tests[test].skip("conditions that can do harm", None, reason);
             }

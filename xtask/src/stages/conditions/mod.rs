@@ -27,7 +27,7 @@ impl MixCache {
     fn get(&mut self, known: &Knowledge, pass: Pass) -> &Mixes {
         let seed = pass.seed(known.options.seed);
         self.0.take_if(|(cached, _)| *cached != seed);
-        let in_mixes = known.menu.in_use().filter(|condition| !is_contention(condition));
+        let in_mixes = known.chosen.in_use().filter(|condition| !is_contention(condition));
         &self.0.get_or_insert_with(|| (seed, mix(in_mixes, seed))).1
     }
 }
@@ -36,7 +36,7 @@ impl MixCache {
 fn applies(known: &Knowledge, test: TestId, condition: &Condition) -> bool {
     let state = &known.tests[test];
     let is_ruled_out = state.ruled_out.as_ref().is_some_and(|names| condition.is_among(names));
-    let mut needs = known.menu.among(&state.needs);
+    let mut needs = known.chosen.among(&state.needs);
     !is_ruled_out
         && !needs.any(|need| need.dial == condition.dial)
         && !(condition.can_do_harm() && known.is_unprotected(test))
@@ -44,13 +44,13 @@ fn applies(known: &Knowledge, test: TestId, condition: &Condition) -> bool {
 
 /// The conditions of `mix` that apply to the test, less those that would fail it in a known way.
 fn open_in(known: &Knowledge, test: TestId, mix: &[&'static str]) -> Mix {
-    let (menu, state) = (&known.menu, &known.tests[test]);
-    let conditions = mix.iter().filter_map(|name| menu.get(name));
+    let (chosen, state) = (&known.chosen, &known.tests[test]);
+    let conditions = mix.iter().filter_map(|name| chosen.get(name));
     let mut conditions: Vec<_> = conditions.filter(|it| applies(known, test, it)).collect();
     for recipe in state.findings.iter().map(|finding| &finding.recipe) {
         let added: Vec<_> =
             recipe.with.iter().filter(|it| !state.needs.contains(it)).cloned().collect();
-        let causes: Vec<&str> = menu.among(&added).map(|condition| condition.cause).collect();
+        let causes: Vec<&str> = chosen.among(&added).map(|condition| condition.cause).collect();
         if causes.iter().all(|&cause| conditions.iter().any(|one| one.cause == cause)) {
             conditions.retain(|condition| Some(&condition.cause) != causes.first());
         }

@@ -41,7 +41,7 @@ pub(super) fn named_by_failure(
     mix: &Mix,
     ran: &Outcome,
 ) -> Option<&'static str> {
-    let mut conditions = mix.iter().filter_map(|name| known.menu.get(name));
+    let mut conditions = mix.iter().filter_map(|name| known.chosen.get(name));
     conditions.find(|condition| is_inevitable(condition, ran)).map(|condition| condition.name)
 }
 
@@ -91,7 +91,7 @@ fn is_inevitable(condition: &Condition, ran: &Outcome) -> bool {
 }
 
 fn record(known: &mut Knowledge, test: TestId, found: Confirmed, first_failed_run: u64) {
-    let culprits: Vec<_> = known.menu.among(found.culprits()).collect();
+    let culprits: Vec<_> = known.chosen.among(found.culprits()).collect();
     let mut causes: Vec<&str> = culprits.iter().map(|condition| condition.cause).collect();
     causes.sort_unstable();
     let triggers: Vec<&str> = culprits.iter().map(|condition| condition.trigger).collect();

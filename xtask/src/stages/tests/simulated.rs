@@ -1,6 +1,6 @@
 //! A suite that exists only as a function from runs to results, with a clock of its own.
 
-use crate::conditions::Menu;
+use crate::conditions::Choice;
 use crate::exec::{Executor, Stop, Ticket};
 use crate::frameworks::{Selection, Suite, Target};
 use crate::hunt::{self, Event, Hunt, Knowledge, Options, Reporter, Tier};
@@ -92,11 +92,12 @@ impl Simulation {
     pub(super) fn hunt(self, behave: impl FnMut(Call) -> Act) -> Hunted {
         let suite = Suite::simulated(vec![Target::simulated("it", &self.tests)]);
         let tiers = suite.places().map(|at| (at, (self.tier)(&self.tests[at.1])));
-        let (tiers, menu) = (tiers.collect::<Vec<_>>(), Menu::new(&[], &[], &[]).unwrap());
-        let mut stages = crate::stages::all(&menu);
+        let (tiers, chosen) = (tiers.collect::<Vec<_>>(), Choice::new(&[], &[], &[]).unwrap());
+        let mut stages = crate::stages::all(&chosen);
         let (plan, rng) =
             (crate::stages::plan(&stages), fastrand::Rng::with_seed(self.options.seed));
-        let mut known = Knowledge::new(suite, &tiers, plan, menu, &self.protections, self.options);
+        let mut known =
+            Knowledge::new(suite, &tiers, plan, chosen, &self.protections, self.options);
         known.binaries[0].build = Some(self.build.to_owned());
         self.earlier.into_iter().for_each(|earlier| known.resume(earlier).unwrap());
 

@@ -11,6 +11,7 @@ use crate::model::{Recording, Until};
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
+use std::time::Duration;
 
 /// Below this a site is part of a blind sweep, which is left to a budget's later passes.
 const BLIND: u32 = 20;
@@ -18,8 +19,12 @@ const BLIND: u32 = 20;
 /// Below this a run of several tests only guesses that some static is shared.
 const GUESS: u32 = 50;
 
-/// In the plan, runs of several tests may add up to this many runs of each, or to this many in all.
-const TOGETHER_IN_PLAN: (usize, usize) = (3, 32);
+/// In the plan, runs of several tests may add up to this many runs of each test, or to this many in all.
+const TOGETHER_IN_PLAN: (usize, usize) = (1, 32);
+
+/// In the plan, a test's paused runs may take about this much processor time, though it gets two
+/// in any case. That is eight for a small test, and two for one that starts several programs.
+const PAUSES_IN_PLAN: (Duration, usize) = (Duration::from_millis(100), 2);
 
 /// A paused run that is worth making.
 pub(crate) struct Candidate {
@@ -78,9 +83,11 @@ pub(super) fn alone(
     tried: &mut Tried,
 ) -> Vec<Candidate> {
     let (mut found, mut taken) = (Vec::new(), 0);
+    let affordable = PAUSES_IN_PLAN.0.div_duration_f64(known.cost(&[test])) as usize;
+    let most = if pass == Pass::Plan { affordable.max(PAUSES_IN_PLAN.1) } else { usize::MAX };
     for scored_run in rank::scored_runs(&TestRun::new(recording, &known.tests[test].name)) {
         let (score, schedule) = (scored_run.score, Schedule::alone(test, scored_run.pauses));
-        if taken < room(pass, score, false) && tried.is_new(&schedule) {
+        if taken < room(pass, score, false).min(most) && tried.is_new(&schedule) {
             found.push(candidate(schedule, score, &mut taken));
         }
     }

@@ -114,7 +114,7 @@ impl Timing {
         } else if let (cost, Some(trace)) = (Cost::of(&ran), ran.trace) {
             self.memory.costs.insert(test, cost);
             if is_hunted {
-                let names = || ruled_out(&known.menu, &trace.recording.uses);
+                let names = || ruled_out(&known.chosen, &trace.recording.uses);
                 known.tests[test].ruled_out.get_or_insert_with(names);
                 found =
                     candidates::alone(known, test, &trace.recording, agenda.pass, &mut self.tried);

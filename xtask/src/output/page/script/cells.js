@@ -1,6 +1,6 @@
 // What each cell of the grid says. Nothing is called passed unless the report shows it was tried.
 
-/** @type {[Stage, string, string][]} */
+/** @type {[StageId, string, string][]} */
 const STAGES = [
   ["baseline", "alone", "alone, as things are"],
   ["reruns", "reruns", "plain reruns"],
@@ -10,7 +10,7 @@ const STAGES = [
   ["pairs", "pairs", "two conditions together"],
 ];
 
-/** @type {Record<Kind, Stage>} */
+/** @type {Record<Kind, StageId>} */
 const STAGE_OF_KIND = {
   environment: "baseline",
   order: "company",
@@ -30,7 +30,7 @@ function gridColumns() {
     ...STAGES.map(([stage, name, about]) => ({ group: "runs", name, about, stage })),
     ...conditions.map((condition) => {
       const { family: group, name, trigger: about } = condition;
-      return { group, name, about, stage: /** @type {Stage} */ ("conditions"), condition };
+      return { group, name, about, stage: /** @type {StageId} */ ("conditions"), condition };
     }),
   ];
 }

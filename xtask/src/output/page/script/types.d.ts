@@ -1,6 +1,6 @@
 // The parts of the report, format 1, that the page reads.
 
-type Stage = "baseline" | "conditions" | "company" | "leaks" | "reruns" | "timing" | "pairs";
+type StageId = "baseline" | "conditions" | "company" | "leaks" | "reruns" | "timing" | "pairs";
 type Verdict = "broken" | "flaky" | "incomplete" | "steady";
 type Kind = "environment" | "order" | "concurrency" | "timing" | "leak" | "random";
 type Excerpt = [line: number, text: string][];
@@ -25,7 +25,7 @@ interface Extras {
   coverage: string[];
   grounds: [label: string, text: string][];
   omissions: [what: string, reason: string][];
-  stages: Stage[];
+  stages: StageId[];
   condition_causes: Record<string, string | undefined>;
   excerpts: Record<string, Excerpt | undefined>;
 }
@@ -39,7 +39,7 @@ interface Condition {
 
 interface NotTried {
   what: string;
-  stage: Stage | null;
+  stage: StageId | null;
   reason: string;
 }
 
@@ -51,8 +51,8 @@ interface Test {
   name: string;
   verdict: Verdict;
   runs: number;
-  tried: Stage[];
-  thorough?: Stage[];
+  tried: StageId[];
+  thorough?: StageId[];
   not_tried?: NotTried[];
   ruled_out?: string[];
   failures?: (Failure & { count: number })[];
@@ -128,7 +128,7 @@ interface Column {
   group: string;
   name: string;
   about: string;
-  stage: Stage;
+  stage: StageId;
   condition?: Condition;
 }
 

@@ -8,19 +8,19 @@ use clap::ValueEnum;
 use std::path::Path;
 
 #[derive(Clone, Debug)]
-pub(crate) struct Menu {
+pub(crate) struct Choice {
     /// Every condition that is known, with the reason if it is left out.
     entries: Vec<(Condition, Option<String>)>,
     families: Vec<Family>,
 }
 
-impl Menu {
+impl Choice {
     /// `only` is empty for all families; `without` holds families and names of conditions.
     pub(crate) fn new(
         custom: &[CustomCondition],
         only: &[Family],
         without: &[String],
-    ) -> Result<Menu> {
+    ) -> Result<Choice> {
         let known: Vec<Condition> =
             BUILT_IN.iter().copied().chain(custom.iter().map(Condition::custom)).collect();
         let all = Family::value_variants();
@@ -42,7 +42,7 @@ impl Menu {
                 && !without.iter().any(|name| name == condition.name);
             (condition, (!chosen).then(|| LEFT_OUT.to_owned()))
         };
-        Ok(Menu { entries: known.into_iter().map(entry).collect(), families })
+        Ok(Choice { entries: known.into_iter().map(entry).collect(), families })
     }
 
     /// Leaves out each condition for which `obstacle` gives a reason.
