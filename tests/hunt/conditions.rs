@@ -55,8 +55,8 @@ fn each_planted_test_is_blamed_on_its_own_condition(
         }
         let finding = hunted.finding(name);
         assert_eq!(blamed(finding), condition, "{}", hunted.printed);
-        // That test only meets the ECHILD that any program would.
-        let verdict = if condition == "sigchld-ignored" { "steady" } else { "flaky" };
+        // These are notes: one only meets the ECHILD that any program would.
+        let verdict = if condition.starts_with("sigchld-") { "steady" } else { "flaky" };
         assert_eq!((&finding["kind"], &test["verdict"]), (&"environment".into(), &verdict.into()));
         assert_eq!(finding["without_trigger"]["failed"], 0);
 

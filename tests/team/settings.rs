@@ -24,7 +24,8 @@ fn accepted_findings_survive_edits_and_a_move_and_a_new_one_fails() {
     expect(0, &mut hunt(&repo, SURE));
     assert_eq!(findings(&report(&repo)), sure_findings());
 
-    repo.write(KINDS, repo.read(KINDS) + "#[test]\nfn reaps_another() { reaps_a_child() }\n");
+    let another = "assert!(Command::new(\"true\").status().is_ok_and(|it| it.success()))";
+    repo.write(KINDS, repo.read(KINDS) + &format!("#[test]\nfn reaps_another() {{ {another} }}\n"));
     expect(1, &mut hunt(&repo, "reaps --only signals"));
 }
 

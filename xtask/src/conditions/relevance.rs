@@ -72,6 +72,12 @@ impl Condition {
         }
     }
 
+    /// Whether any failure under it is only a note. No shell and no CI runner blocks SIGCHLD, and
+    /// what hangs then is a library's signal handler.
+    pub(crate) fn is_out_of_the_ordinary(&self) -> bool {
+        self.effects.contains(&Effect::Block(&[SIGCHLD]))
+    }
+
     /// Whether the test merely met the error that this condition gives any program.
     pub(crate) fn is_inevitable(&self, failure: &Failure) -> bool {
         let mut signs = self.effects.iter().flat_map(Effect::inevitable_signs);

@@ -31,6 +31,9 @@ pub(crate) struct Trial {
     pub protection: Option<Protection>,
     /// What it writes in the build folder and the caches is kept for later runs, as under cargo.
     pub keeps_builds: bool,
+    /// Whether the user's `RUST_BACKTRACE` holds. To print one costs a small test eight times its
+    /// own time, so runs that are expected to fail do without.
+    pub backtraces: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -113,6 +116,7 @@ impl Trial {
             clocks: false,
             protection: None,
             keeps_builds: false,
+            backtraces: true,
         }
     }
 

@@ -2,8 +2,8 @@
 
 use crate::exec::Stop;
 use crate::hunt::{Cause, Confirmed, Hunt, Knowledge, TestId};
-use crate::model::{Outcome, Provocation, Recipe};
-use crate::stats::{Explained, Significance, confirm, explain};
+use crate::model::{Outcome, Provocation, Recipe, Trial};
+use crate::stats::{Explained, Significance, confirm, explain, runs_to_see};
 use std::time::Duration;
 
 /// How many earlier causes are tried before a search. A few of them explain most failures.
@@ -46,7 +46,7 @@ pub(super) fn investigate(
 
     let (mut sample, mut has_hung) = (None, false);
     let mut fails = |set: &[Provocation]| {
-        let trial = trial(hunt, set);
+        let trial = Trial { backtraces: set.is_empty(), ..trial(hunt, set) };
         let hurries = has_hung && may_hurry && !set.is_empty();
         let outcome = hunt.run_alone(&if hurries { hunt.known.hurried(trial) } else { trial })?;
         has_hung |= outcome.hung;
@@ -62,14 +62,20 @@ pub(super) fn investigate(
     };
     let Some((explained, mut sample)) = explained.zip(sample) else { return Ok(None) };
     let with = hunt.known.patient(trial(hunt, &explained.culprits));
-    // Only the full limit tells a hang from a test that the culprits merely slow down.
-    if has_hung && may_hurry && !sample.deadlocked {
+    // The report's sample has the user's own backtrace setting, which also shows that this is not
+    // the cause. And only the full limit tells a hang from a test that the culprits merely slow down.
+    let may_be_slow = has_hung && may_hurry && !sample.deadlocked;
+    let tries = if may_be_slow { 1 } else { runs_to_see(explained.comparison.with) };
+    for _ in 0..tries {
         sample = hunt.run_alone(&with)?;
-        if !sample.failed() {
-            hunt.known.tests[test].is_slow = true;
-            let still_fails = hunt.run_alone(&trial(hunt, suspects))?.failed();
-            return if still_fails { investigate(hunt, test, base, suspects) } else { Ok(None) };
+        if sample.failed() {
+            break;
         }
+    }
+    if !sample.failed() {
+        hunt.known.tests[test].is_slow |= may_be_slow;
+        let still_fails = may_be_slow && hunt.run_alone(&trial(hunt, suspects))?.failed();
+        return if still_fails { investigate(hunt, test, base, suspects) } else { Ok(None) };
     }
     note_cause(&mut hunt.known, test, explained.culprits);
     let recipe = Recipe {

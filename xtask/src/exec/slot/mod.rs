@@ -82,6 +82,9 @@ impl<'a> Slot<'a> {
         select(&mut job, &selection, &line);
         let arguments = line.arguments;
         (job.limit, job.overtime) = (trial.limit, trial.overtime);
+        if !trial.backtraces && std::env::var_os("RUST_BACKTRACE").is_some() {
+            job.launch.set("RUST_BACKTRACE", "0");
+        }
         job.twin = trial.has(&Provocation::Twin);
         job.linger = trial.has(&Provocation::Leftovers).then_some(trial.linger);
         job.interrupt = trial.find(|provocation| match provocation {

@@ -48,8 +48,8 @@ pub(super) struct Lane<'a> {
     /// How many tests were ready for a group that was not full, and since when.
     waiting: Option<(usize, Duration)>,
     offers: usize,
-    /// How many tests it has planned for.
-    pub planned: u32,
+    /// The tests that it has planned for.
+    pub planned: Vec<TestId>,
 }
 
 impl<'a> Lane<'a> {
@@ -64,7 +64,7 @@ impl<'a> Lane<'a> {
             groups: 0,
             waiting: None,
             offers: 0,
-            planned: 0,
+            planned: Vec::new(),
         }
     }
 
@@ -118,16 +118,17 @@ impl<'a> Lane<'a> {
         Some(group)
     }
 
-    /// The job time that it still needs, where a plain run of a test takes about `run`.
-    pub(super) fn work_left(&self, run: Duration, jobs: u32) -> Duration {
-        // A guess counts for a few tests or runs, so that one odd test does not set the estimate.
-        const GUESS_WEIGHT: u32 = 8;
-        let (runs, leads, prior) = (&self.runs, &self.leads, run * GUESS_WEIGHT);
-        let dearer = (runs.spent + prior).div_duration_f64(runs.taken + prior);
+    /// The job time that it still needs, where `run` gives that of a plain run of a test.
+    pub(super) fn work_left(&self, run: impl Fn(TestId) -> Duration, jobs: u32) -> Duration {
+        // The guesses count for this much work, so that one odd test does not set the estimate.
+        const GUESS: Duration = Duration::from_millis(100);
+        let (runs, leads) = (&self.runs, &self.leads);
+        let dearer = (runs.spent + GUESS).div_duration_f64(runs.taken + GUESS);
         let on_offer =
             (runs.offered - runs.taken).mul_f64(dearer) + (leads.offered - leads.taken) * jobs;
-        let so_far = runs.spent + leads.spent + on_offer;
-        let for_each = (so_far + prior * self.traits.runs) / (self.planned + GUESS_WEIGHT);
-        on_offer + for_each * self.pending.len() as u32
+        let so_far = runs.spent + leads.spent + on_offer + GUESS * self.traits.runs;
+        let planned: Duration = self.planned.iter().map(|&test| run(test)).sum();
+        let pending: Duration = self.pending.iter().map(|&test| run(test)).sum();
+        on_offer + pending.mul_f64(so_far.div_duration_f64(planned + GUESS))
     }
 }

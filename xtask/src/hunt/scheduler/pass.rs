@@ -32,6 +32,8 @@ struct Scheduler<'a, 'h> {
     /// How much work is left before a test is through a stage. No entry means none.
     open: HashMap<(TestId, StageId), u32>,
     began: Duration,
+    /// The time that essential leads have taken, which counts against no stage's share.
+    essential: Duration,
 }
 
 #[derive(Clone, Copy)]
@@ -65,7 +67,8 @@ pub(super) fn run(
         lanes.push(Lane::new(&mut **stage, pending, size));
     }
     let (began, running) = (hunt.now(), Running::default());
-    let mut scheduler = Scheduler { hunt, pass, tests, lanes, running, open, began };
+    let mut scheduler =
+        Scheduler { hunt, pass, tests, lanes, running, open, began, essential: Duration::ZERO };
     let ended = scheduler.work();
     scheduler.estimate();
     let leads = scheduler.lanes.iter().flat_map(|lane| lane.leads.offers.values());
@@ -140,7 +143,8 @@ impl Scheduler<'_, '_> {
 
     fn plan_group(&mut self, at: usize, group: &[TestId]) {
         let (id, known) = (self.lanes[at].traits.id, &mut self.hunt.known);
-        let is_first = self.lanes.iter().all(|lane| lane.traits.id != id || lane.planned == 0);
+        let is_first =
+            self.lanes.iter().all(|lane| lane.traits.id != id || lane.planned.is_empty());
         let lane = &mut self.lanes[at];
         let can_run = |&test: &TestId| id == StageId::Baseline || known.tests[test].is_live();
         let fit: Vec<TestId> = group.iter().copied().filter(can_run).collect();
@@ -149,7 +153,7 @@ impl Scheduler<'_, '_> {
             if is_first && self.pass == Pass::Plan {
                 self.hunt.reporter.event(Event::StageBegan(id, fit.len() + lane.pending.len()));
             }
-            lane.planned += fit.len() as u32;
+            lane.planned.extend(&fit);
             lane.stage.plan(known, &fit, (self.pass, &mut offers));
         }
         let number = lane.groups;
@@ -244,7 +248,12 @@ impl Scheduler<'_, '_> {
         self.hunt.stage = lane.traits.id;
         self.hunt.is_essential = lead.urgency == Urgency::Essential;
         let ended = lane.stage.follow_up(self.hunt, lead.work, (self.pass, &mut offers));
-        lane.leads.spent += (self.hunt.now() - began) * self.hunt.known.options.jobs as u32;
+        match self.hunt.is_essential {
+            true => self.essential += self.hunt.now() - began,
+            false => {
+                lane.leads.spent += (self.hunt.now() - began) * self.hunt.known.options.jobs as u32
+            }
+        }
         self.accept(pick.lane, pick.rank.group, offers);
         match ended {
             Ok(()) => self.close_all(pick.lane, lead.test, &lead.others),
@@ -298,15 +307,17 @@ impl Scheduler<'_, '_> {
     /// Scales the expected cost of the work that is left by the pace so far.
     fn estimate(&mut self) {
         let known = &self.hunt.known;
-        let measured: Vec<TestId> =
-            self.tests.iter().copied().filter(|&it| known.tests[it].is_live()).collect();
-        let run = measured.iter().map(|&test| known.cost(&[test])).sum::<Duration>();
-        let run = run.checked_div(measured.len() as u32).unwrap_or_else(|| known.cost(&[]));
+        let run = |test: TestId| match known.tests[test].usual {
+            Some(_) => known.cost(&[test]),
+            None => known.cost(&[]) + known.binary(test).cpu_in_company.unwrap_or_default(),
+        };
         let jobs = known.options.jobs as u32;
         let left: Duration = self.lanes.iter().map(|lane| lane.work_left(run, jobs)).sum();
         let done: Duration = self.lanes.iter().map(|lane| lane.runs.spent + lane.leads.spent).sum();
-        let spent = self.hunt.now() - self.began;
-        let left = left.mul_f64(spent.div_duration_f64(done.max(run)));
+        // Until there is a pace to go by, the jobs are taken to be always busy.
+        let head_start = Duration::from_secs(1);
+        let spent = (self.hunt.now() - self.began).saturating_sub(self.essential) + head_start;
+        let left = left.mul_f64(spent.div_duration_f64(done + head_start * jobs));
         let is_settled =
             |&test: &TestId| known.is_covered(test) || known.tests[test].health == Health::Broken;
         let standing = &mut self.hunt.standing;

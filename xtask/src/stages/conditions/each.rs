@@ -81,7 +81,9 @@ impl Stage for EachCondition {
                 }
             }
         }
-        (!run.mix.is_empty()).then(|| super::trial(known, &run.tests, &run.mix))
+        let backtraces = !matches!(run.mix[..], [name] if self.set_apart.contains(name));
+        (!run.mix.is_empty())
+            .then(|| Trial { backtraces, ..super::trial(known, &run.tests, &run.mix) })
     }
 
     fn learn(

@@ -100,7 +100,7 @@ fn record(known: &mut Knowledge, test: TestId, found: Confirmed, first_failed_ru
     let (trigger, fix) = (triggers.join(", and also "), fixes.join(" "));
     let mut draft =
         Draft::error(Kind::Environment, &causes.join("+"), &trigger, &fix, first_failed_run);
-    if culprits.iter().any(|condition| is_inevitable(condition, &found.sample)) {
+    if culprits.iter().any(|it| it.is_out_of_the_ordinary() || is_inevitable(it, &found.sample)) {
         draft.severity = Severity::Note;
     }
     known.record(test, draft, found);
