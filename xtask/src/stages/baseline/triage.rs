@@ -80,7 +80,7 @@ fn passes_less_protected(hunt: &mut Hunt, test: TestId, failed: &Outcome) -> Res
     // A run that must be killed, or that wrecks files as it fails, is not let loose.
     let is_safe = !failed.hung && failed.destroyed.is_empty();
     let strong = hunt.known.trial(test, []);
-    for protection in hunt.known.protections[1..].to_vec() {
+    for protection in hunt.known.protections.clone().into_iter().skip(1) {
         if protection == Protection::None && !is_safe {
             break;
         }

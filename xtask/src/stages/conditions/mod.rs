@@ -36,10 +36,10 @@ impl MixCache {
 fn applies(known: &Knowledge, test: TestId, condition: &Condition) -> bool {
     let state = &known.tests[test];
     let is_ruled_out = state.ruled_out.as_ref().is_some_and(|names| condition.is_among(names));
-    let mut needs = known.chosen.among(&state.needs);
-    !is_ruled_out
-        && !needs.any(|need| need.dial == condition.dial)
-        && !(condition.can_do_harm() && known.is_unprotected(test))
+    let is_needed_otherwise =
+        known.chosen.among(&state.needs).any(|need| need.dial == condition.dial);
+    let is_unsafe = condition.can_do_harm() && known.is_unprotected(test);
+    !(is_ruled_out || is_needed_otherwise || is_unsafe)
 }
 
 /// The conditions of `mix` that apply to the test, less those that would fail it in a known way.
