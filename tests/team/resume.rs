@@ -20,7 +20,7 @@ fn a_killed_hunt_goes_on_with_what_it_had_confirmed() {
     let has_finding = || {
         let bytes = std::fs::read(sandbox.path().join("report.json")).ok()?;
         let saved: Value = serde_json::from_slice(&bytes).expect("a report is always whole");
-        (!findings(&saved).is_empty()).then_some(())
+        findings(&saved).iter().any(|it| it.starts_with("reaps_a_child")).then_some(())
     };
     Wait::until("a finding saved", has_finding).timeout(Duration::from_secs(50)).wait();
     hunter.signal(Signal::KILL);
