@@ -77,9 +77,13 @@ impl Knowledge {
         const COSTLY: Duration = Duration::from_millis(250);
         /// The start of a process alone can double or treble the cost of a small test.
         const TIMES: u32 = 5;
+        /// Fewer than this may just be slow tests.
+        const FEWEST: usize = 4;
         let alone = group.iter().map(|&test| self.tests[test].usual.unwrap_or_default().cpu);
-        let alone = alone.sum::<Duration>() / group.len() as u32;
+        let mut alone: Vec<Duration> = alone.collect();
+        alone.sort_unstable();
+        let median = alone[alone.len() / 2];
         let together = self.binary(group[0]).cpu_in_company;
-        alone > COSTLY && together.is_some_and(|together| alone > together * TIMES)
+        group.len() >= FEWEST && median > COSTLY && together.is_some_and(|it| median > it * TIMES)
     }
 }

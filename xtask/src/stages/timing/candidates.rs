@@ -6,7 +6,7 @@ use super::record::Group;
 use super::schedule::Schedule;
 use super::score::WHOLE_SHAPE;
 use super::test_run::TestRun;
-use crate::hunt::{Knowledge, Pass, TestId};
+use crate::hunt::{Cost, Knowledge, Pass, TestId};
 use crate::model::{Recording, Until};
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -24,7 +24,7 @@ const TOGETHER_IN_PLAN: (usize, usize) = (1, 32);
 
 /// In the plan, a test's paused runs may take about this much processor time, though it gets two
 /// in any case. That is eight for a small test, and two for one that starts several programs.
-const PAUSES_IN_PLAN: (Duration, usize) = (Duration::from_millis(100), 2);
+const PAUSES_IN_PLAN: (Duration, usize) = (Duration::from_millis(160), 2);
 
 /// A paused run that is worth making.
 pub(crate) struct Candidate {
@@ -77,13 +77,13 @@ fn candidate(schedule: Schedule, score: u32, taken: &mut usize) -> Candidate {
 /// The pauses within one test.
 pub(super) fn alone(
     known: &Knowledge,
-    test: TestId,
+    (test, recorded): (TestId, Cost),
     recording: &Recording,
     pass: Pass,
     tried: &mut Tried,
 ) -> Vec<Candidate> {
     let (mut found, mut taken) = (Vec::new(), 0);
-    let affordable = PAUSES_IN_PLAN.0.div_duration_f64(known.cost(&[test])) as usize;
+    let affordable = PAUSES_IN_PLAN.0.div_duration_f64(recorded.cpu) as usize;
     let most = if pass == Pass::Plan { affordable.max(PAUSES_IN_PLAN.1) } else { usize::MAX };
     for scored_run in rank::scored_runs(&TestRun::new(recording, &known.tests[test].name)) {
         let (score, schedule) = (scored_run.score, Schedule::alone(test, scored_run.pauses));

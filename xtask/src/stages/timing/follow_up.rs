@@ -8,9 +8,9 @@ use super::schedule::Schedule;
 use super::score::WHOLE_SHAPE;
 use super::source::SourceLines;
 use super::suspect::{Suspect, by_root, known_finding};
-use super::{Lead, Timing, finding};
+use super::{Experiment, Lead, Timing, finding};
 use crate::exec::Stop;
-use crate::hunt::{Agenda, Hunt, Knowledge, TestId, Urgency};
+use crate::hunt::{Agenda, Hunt, Knowledge, Pass, TestId, Urgency};
 use crate::model::{Failure, Kind, Outcome, Severity};
 use crate::stats::minimise;
 use std::collections::HashMap;
@@ -22,8 +22,13 @@ const SITES_PER_ROOT: usize = 3;
 /// About how many runs it takes to confirm a race and to measure its smallest pause.
 const RUNS: u32 = 16;
 
+/// From here up, those runs take the whole machine for ten seconds or more. In the plan, such a
+/// test gets them only if it also fails with a pause within the tolerance, which is surely an error.
+const SLOW_TEST: Duration = Duration::from_millis(400);
+
 #[derive(Default)]
 pub(super) struct Suspects {
+    postponed: HashMap<TestId, Vec<(Suspect, SharedGroup)>>,
     fresh: HashMap<TestId, Vec<Suspect>>,
     /// Failures under a long pause with no known shape: most likely notes, and slow to confirm.
     later: HashMap<TestId, Vec<Suspect>>,
@@ -59,8 +64,7 @@ impl Timing {
                 race.race.iter_mut().for_each(|evidence| evidence.other_sites += 1);
                 continue;
             }
-            let fresh = self.suspects.fresh.entry(test).or_default();
-            fresh.push(Suspect {
+            let suspect = Suspect {
                 schedule: schedule.judging(test),
                 overlap: candidate.overlap.clone(),
                 score: candidate.score,
@@ -68,14 +72,58 @@ impl Timing {
                 hung: ran.hung,
                 fails_when_short: false,
                 number: self.paused_runs[&test],
-            });
-            if fresh.len() == 1 {
-                // Most long pauses are put off after a try or two at a short one.
-                let is_likely = candidate.score >= WHOLE_SHAPE;
-                let cost = ran.took * if is_likely { RUNS } else { 2 };
-                let lead = agenda.lead(test, Lead::Paused(test, group.clone(), false), cost);
-                lead.score(candidate.score).about(failure);
+            };
+            let tolerance = known.options.tolerance.as_millis() as u64;
+            let is_slow = agenda.pass == Pass::Plan && known.tests[test].took() >= SLOW_TEST;
+            let is_one_site = schedule.company.is_empty() && !schedule.pauses_everywhere();
+            if !is_slow || is_one_site && schedule.millis() <= tolerance {
+                self.offer_lead(suspect, group, agenda);
+            } else if is_one_site {
+                let shorter = schedule.with_millis(tolerance);
+                let cost = self.memory.job_time(&shorter);
+                let run = Experiment::Shorter(shorter, suspect.into(), group.clone());
+                agenda.run(test, run, cost).score(u32::MAX);
+            } else {
+                self.postpone(known, suspect, group);
             }
+        }
+    }
+
+    pub(super) fn offer_lead(
+        &mut self,
+        suspect: Suspect,
+        group: &SharedGroup,
+        agenda: &mut Agenda<Timing>,
+    ) {
+        let test = suspect.schedule.test;
+        let fresh = self.suspects.fresh.entry(test).or_default();
+        if fresh.is_empty() {
+            // Most long pauses are put off after a try or two at a short one.
+            let runs = if suspect.score >= WHOLE_SHAPE { RUNS } else { 2 };
+            let cost = self.memory.usual_time(&suspect.schedule) * runs;
+            let lead = agenda.lead(test, Lead::Paused(test, group.clone(), false), cost);
+            lead.score(suspect.score).about(&suspect.failure);
+        }
+        fresh.push(suspect);
+    }
+
+    /// Leaves a slow test's failure for after the plan. Until then it is reported as unconfirmed.
+    pub(super) fn postpone(
+        &mut self,
+        known: &mut Knowledge,
+        suspect: Suspect,
+        group: &SharedGroup,
+    ) {
+        let test = suspect.schedule.test;
+        if !suspect.hung {
+            known.tests[test].keep_failure(&suspect.failure);
+        }
+        self.suspects.postponed.entry(test).or_default().push((suspect, group.clone()));
+    }
+
+    pub(super) fn offer_postponed(&mut self, test: TestId, agenda: &mut Agenda<Timing>) {
+        for (suspect, group) in self.suspects.postponed.remove(&test).unwrap_or_default() {
+            self.offer_lead(suspect, &group, agenda);
         }
     }
 

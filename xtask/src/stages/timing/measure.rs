@@ -16,6 +16,9 @@ const ONE_SECOND_HOLDS_US: u64 = 600_000;
 /// Added to the pause at the task's start, which may come that much before the one that failed.
 const LEAD_MILLIS: u64 = 150;
 
+/// A closer figure for the smallest pause is sought only while the budget holds this many more runs.
+const WORTH_REFINING: u32 = 40;
+
 /// `None` if the budget ran out first, which must not cost a race that is already confirmed.
 pub(super) fn within_budget<T>(work: impl FnOnce() -> Result<T, Stop>) -> Result<Option<T>, Stop> {
     match work() {
@@ -57,7 +60,8 @@ fn observe(
     }
     let (tolerance, cost) = (runner.tolerance_millis(), runner.cost_of_failing(schedule, failing));
     // The severity hangs on the tolerance and on the run at the start; the rest only refines.
-    let refines = |runner: &Runner| runner.hunt.time_left().is_none_or(|left| left > cost * 3);
+    let refines =
+        |runner: &Runner| runner.hunt.time_left().is_none_or(|left| left > cost * WORTH_REFINING);
     let mut bisection = Bisection::new(schedule.millis(), tolerance);
     while let Some(millis) = bisection.next()
         && (millis == tolerance || refines(runner))

@@ -33,7 +33,9 @@ use candidates::{Candidate, Tried};
 use follow_up::Suspects;
 use record::SharedGroup;
 use runner::{Memory, Patience};
+use schedule::Schedule;
 use std::collections::HashMap;
+use suspect::Suspect;
 
 /// In the plan, a smaller group is joined by the tests around it, as partners in races between
 /// tests. They are recorded and paused, and get no finding.
@@ -51,8 +53,11 @@ pub(super) struct Timing {
 }
 
 pub(super) enum Experiment {
-    Record(TestId, SharedGroup),
+    /// With `true`, clock reads are recorded too.
+    Record(TestId, SharedGroup, bool),
     Pause(Candidate, SharedGroup),
+    /// A pause that has failed, cut to the tolerance.
+    Shorter(Schedule, Box<Suspect>, SharedGroup),
 }
 
 pub(super) enum Lead {
@@ -75,6 +80,7 @@ impl Stage for Timing {
 
     /// Records each test afresh in each pass, since a recording is one schedule of many.
     fn plan(&mut self, known: &mut Knowledge, group: &[TestId], agenda: &mut Agenda<Self>) {
+        group.iter().for_each(|&test| self.offer_postponed(test, agenda));
         let size = if agenda.pass == Pass::Plan { LEAST_GROUP } else { GROUP.1 };
         record::offer_all(known, group, known.with_neighbours(group, size), agenda);
     }
@@ -86,7 +92,8 @@ impl Stage for Timing {
         _: &mut Agenda<Self>,
     ) -> Option<Trial> {
         match run {
-            Experiment::Record(test, _) => record::first_trial(known, *test),
+            Experiment::Record(test, _, clocks) => record::first_trial(known, *test, *clocks),
+            Experiment::Shorter(it, ..) => Some(self.memory.trial(known, it, Patience::Short)),
             Experiment::Pause(it, _) => {
                 Some(self.memory.trial(known, &it.schedule, Patience::Short))
             }
@@ -101,7 +108,14 @@ impl Stage for Timing {
         agenda: &mut Agenda<Self>,
     ) {
         match run {
-            Experiment::Record(test, group) => {
+            Experiment::Record(test, group, true) if record::is_too_slow(&ran) => {
+                record::offer(known, test, &group, false, agenda);
+            }
+            Experiment::Shorter(_, suspect, group) => match runner::failed_after_its_pause(&ran) {
+                true => self.offer_lead(*suspect, &group, agenda),
+                false => self.postpone(known, *suspect, &group),
+            },
+            Experiment::Record(test, group, _) => {
                 self.take_first_recording(known, test, group, ran, agenda)
             }
             Experiment::Pause(candidate, group) => {

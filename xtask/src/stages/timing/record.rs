@@ -37,21 +37,35 @@ pub(super) fn offer_all(
     let group =
         Group { hunted: hunted.clone(), recordings: BTreeMap::new(), awaited: members.len() };
     let group = Rc::new(RefCell::new(group));
-    for test in members {
-        let cost = known.cost(&[test]) * TRACING_COST;
-        // Other stages wait for what the recordings rule out.
-        let run = agenda.run(test, Experiment::Record(test, group.clone()), cost);
-        run.score(u32::MAX).for_tests(hunted.clone());
-    }
+    members.into_iter().for_each(|test| offer(known, test, &group, true, agenda));
 }
 
-pub(super) fn first_trial(known: &Knowledge, test: TestId) -> Option<Trial> {
+pub(super) fn offer(
+    known: &Knowledge,
+    test: TestId,
+    group: &SharedGroup,
+    clocks: bool,
+    agenda: &mut Agenda<Timing>,
+) {
+    let cost = known.cost(&[test]) * TRACING_COST;
+    let run = agenda.run(test, Experiment::Record(test, group.clone(), clocks), cost);
+    // Other stages wait for what the recordings rule out.
+    run.score(u32::MAX).for_tests(group.borrow().hunted.clone());
+}
+
+pub(super) fn first_trial(known: &Knowledge, test: TestId, clocks: bool) -> Option<Trial> {
     let cannot_trace = known.head.not_tried.iter().any(|it| it.stage == Some(StageId::Timing));
-    (!cannot_trace).then(|| trial(known, test, true))
+    (!cannot_trace).then(|| trial(known, test, clocks))
 }
 
 fn trial(known: &Knowledge, test: TestId, clocks: bool) -> Trial {
-    Trial { record: true, clocks, ..known.patient(known.trial(test, [Provocation::Traced])) }
+    Trial { record: true, clocks, ..known.trial(test, [Provocation::Traced]) }
+}
+
+/// Whether it was still hard at work at its limit. A stress test makes millions of system calls or
+/// clock reads, and the tracer stops it at each.
+pub(super) fn is_too_slow(ran: &Outcome) -> bool {
+    ran.hung && ran.cpu > ran.took / 4
 }
 
 impl Timing {
@@ -64,7 +78,8 @@ impl Timing {
         agenda: &mut Agenda<Timing>,
     ) {
         let hunted = group.borrow().hunted.clone();
-        if ran.passed() || ran.trace_error().is_some() || hunted.binary_search(&test).is_err() {
+        let is_final = ran.passed() || ran.trace_error().is_some() || is_too_slow(&ran);
+        if is_final || hunted.binary_search(&test).is_err() {
             return self.take_recording(known, test, &group, ran, agenda);
         }
         let cost = ran.took * 2;
@@ -82,7 +97,8 @@ impl Timing {
     ) -> Result<(), Stop> {
         for attempt in 0..TRIES_ALONE {
             if !ran.passed() && (attempt < TRIES_ALONE / 2 || !ran.hung) {
-                ran = hunt.run_alone(&trial(&hunt.known, test, attempt == 0 && !ran.hung))?;
+                let trial = trial(&hunt.known, test, attempt == 0 && !ran.hung);
+                ran = hunt.run_alone(&hunt.known.patient(trial))?;
             }
         }
         self.take_recording(&mut hunt.known, test, &group, ran, agenda);
@@ -116,8 +132,13 @@ impl Timing {
             if is_hunted {
                 let names = || ruled_out(&known.chosen, &trace.recording.uses);
                 known.tests[test].ruled_out.get_or_insert_with(names);
-                found =
-                    candidates::alone(known, test, &trace.recording, agenda.pass, &mut self.tried);
+                found = candidates::alone(
+                    known,
+                    (test, cost),
+                    &trace.recording,
+                    agenda.pass,
+                    &mut self.tried,
+                );
             }
             group.recordings.insert(test, trace.recording);
         }
@@ -139,6 +160,9 @@ impl Timing {
 }
 
 fn fails_traced(outcome: &Outcome) -> String {
+    if is_too_slow(outcome) {
+        return "it makes so many system calls that tracing slows it down many times over".into();
+    }
     let message = outcome.failure().and_then(|failure| failure.message.lines().next());
     format!(
         "it fails when traced with no pause ({}); a test cannot be paused while it uses ptrace, \

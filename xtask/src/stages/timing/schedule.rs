@@ -5,7 +5,7 @@ use crate::hunt::TestId;
 use crate::model::{Act, Hold, Pause, Place, Provocation, Recording, Site, Until};
 
 #[derive(Clone, Debug)]
-pub(super) struct Schedule {
+pub(crate) struct Schedule {
     /// The test whose result counts.
     pub test: TestId,
     /// The first is the one that matters; any others hold tasks in place for it.

@@ -5,7 +5,7 @@ use super::schedule::Schedule;
 use crate::hunt::{Knowledge, TestId};
 use crate::model::{Failure, Finding, Kind};
 
-pub(super) struct Suspect {
+pub(crate) struct Suspect {
     pub schedule: Schedule,
     /// Where it came from a run of several tests, with the tests that its numbers stand for.
     pub overlap: Option<(Overlap, std::rc::Rc<[TestId]>)>,
