@@ -31,7 +31,7 @@ fn main() {
     let mut cargo_test =
         || cpu_time(|| drop(run(Command::new(env!("CARGO")).args(["test", "--tests"]), &fd)));
     cargo_test();
-    let mut first_pass = || {
+    let first_pass = || {
         let mut command = Command::new(env!("CARGO_BIN_EXE_xtask"));
         in_crate(&mut command, &fd).args(["flake-hunt", "--tests", "--seed=1"]);
         let mut hunt = None;
@@ -45,6 +45,7 @@ fn main() {
         assert!(printed.contains(" 0 incomplete"), "{printed}");
         took
     };
-    let [ours, peer] = medians(ROUNDS, [&mut first_pass, &mut cargo_test]);
+    // One hunt is thousands of runs, and needs no median.
+    let (ours, [peer]) = (first_pass(), medians(ROUNDS, [&mut cargo_test]));
     row("fd-find through the plan, in CPU time", ours, "one cargo test", peer);
 }

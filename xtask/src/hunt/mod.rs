@@ -62,6 +62,9 @@ pub(crate) struct Hunt<'a> {
     stage: StageId,
     /// Whether that lead goes on when the budget is spent.
     is_essential: bool,
+    /// Whether no other run is in progress, not even one that sleeps.
+    has_the_machine: bool,
+    ended_meanwhile: Vec<(Ticket, Outcome)>,
     standing: Standing,
     next_save: Duration,
 }
@@ -79,6 +82,8 @@ impl<'a> Hunt<'a> {
             reporter,
             stage,
             is_essential: false,
+            has_the_machine: true,
+            ended_meanwhile: Vec::new(),
             standing,
             next_save: SAVE_EVERY,
         }
@@ -107,12 +112,13 @@ impl<'a> Hunt<'a> {
         may_go_on(self)?;
         let ticket = self.start(trial)?;
         loop {
-            // Any other run was given up when the budget ended.
-            let ended = self.executor.wait(LOOK_EVERY)?.filter(|(ended, _)| *ended == ticket);
-            if let Some((_, mut outcome)) = ended {
-                self.known.observe(self.stage, trial, &mut outcome, true);
-                self.tell()?;
-                return Ok(outcome);
+            match self.executor.wait(LOOK_EVERY)? {
+                Some((ended, mut outcome)) if ended == ticket => {
+                    self.known.observe(self.stage, trial, &mut outcome, self.has_the_machine);
+                    self.tell()?;
+                    return Ok(outcome);
+                }
+                other => self.ended_meanwhile.extend(other),
             }
             self.tell()?;
             may_go_on(self)?;

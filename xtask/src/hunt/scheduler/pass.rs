@@ -92,6 +92,7 @@ impl Scheduler<'_, '_> {
                 self.estimate();
                 next_estimate = now + ESTIMATE_EVERY;
             }
+            self.running.look(self.hunt.executor);
             let mut pick = self.choose();
             if self.hunt.is_over_budget() {
                 pick = pick.filter(|pick| pick.rank.urgency == Urgency::Essential);
@@ -106,8 +107,10 @@ impl Scheduler<'_, '_> {
             let is_last = pick.is_none_or(|pick| pick.rank.urgency == Urgency::Last);
             match pick {
                 _ if is_last && !is_overtime && self.plan(self.running.is_empty()) => {}
-                Some(pick) if pick.is_lead && self.running.is_empty() => self.follow(pick)?,
-                Some(pick) if !pick.is_lead && self.running.has_room(self.hunt.executor, jobs) => {
+                Some(pick) if pick.is_lead && self.wait_before(pick).is_none() => {
+                    self.follow(pick)?
+                }
+                Some(pick) if !pick.is_lead && self.running.has_room(jobs) => {
                     self.start(pick)?;
                 }
                 None if self.running.is_empty() => break,
@@ -164,7 +167,6 @@ impl Scheduler<'_, '_> {
     /// The next work by the rule of fair shares.
     fn choose(&self) -> Option<Pick> {
         let (known, jobs) = (&self.hunt.known, self.hunt.known.options.jobs as u32);
-        let drain = self.running.time_to_drain(self.hunt.now());
         let mut best = None;
         for (at, lane) in self.lanes.iter().enumerate() {
             let mut consider = |rank: Rank, is_lead, urgency, is_twice, spent: Duration| {
@@ -178,6 +180,8 @@ impl Scheduler<'_, '_> {
                 let is_too_long = left.is_some_and(|left| lead.cost > left / LONGEST_LEAD);
                 let urgency = if is_too_long { Urgency::Last } else { rank.urgency };
                 // The jobs stand idle while the runs in progress end, which is the lead's doing.
+                let drain =
+                    self.wait_before(Pick { lane: at, is_lead: true, rank }).unwrap_or_default();
                 consider(rank, true, urgency, false, lane.leads.spent + drain * jobs);
             }
             let near = || {
@@ -192,6 +196,15 @@ impl Scheduler<'_, '_> {
             }
         }
         best.map(|(_, pick)| pick)
+    }
+
+    /// About how long a lead has to wait for the runs in progress, if it has to.
+    fn wait_before(&self, lead: Pick) -> Option<Duration> {
+        let lane = &self.lanes[lead.lane];
+        let test = lane.leads.offers[&lead.rank].test;
+        // The baseline has no control: what fails there must have failed by itself.
+        let is_tolerant = lane.traits.id != StageId::Baseline && !self.hunt.known.runs_alone(test);
+        self.running.time_to_drain(self.hunt.now(), is_tolerant.then_some(test))
     }
 
     fn take(&mut self, pick: Pick) -> Offer {
@@ -247,6 +260,8 @@ impl Scheduler<'_, '_> {
         let lane = &mut self.lanes[pick.lane];
         self.hunt.stage = lane.traits.id;
         self.hunt.is_essential = lead.urgency == Urgency::Essential;
+        self.hunt.has_the_machine = self.running.is_empty();
+        self.running.note_overlap();
         let ended = lane.stage.follow_up(self.hunt, lead.work, (self.pass, &mut offers));
         match self.hunt.is_essential {
             true => self.essential += self.hunt.now() - began,
@@ -260,6 +275,9 @@ impl Scheduler<'_, '_> {
             Err(_) => {
                 lead.failure.inspect(|it| self.hunt.known.tests[lead.test].keep_failure(it));
             }
+        }
+        for (ticket, outcome) in std::mem::take(&mut self.hunt.ended_meanwhile) {
+            self.learn(ticket, outcome);
         }
         match ended {
             // Essential work may be left.

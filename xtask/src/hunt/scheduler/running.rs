@@ -16,6 +16,9 @@ const AWAKE_FOR: Duration = Duration::from_millis(15);
 /// Likewise for one that was asleep, of which there may be dozens.
 const ASLEEP_FOR: Duration = Duration::from_millis(100);
 
+/// For a shorter one, waiting costs less than the doubt that an overlap leaves.
+const LONG_SLEEP: Duration = Duration::from_secs(3);
+
 pub(super) struct Run {
     pub lane: usize,
     pub rank: Rank,
@@ -54,7 +57,7 @@ impl Running {
         (now, usual): (Duration, Duration),
         must_stay_alone: bool,
     ) {
-        self.0.values_mut().for_each(|run| run.is_alone = false);
+        self.note_overlap();
         let run = Run {
             lane,
             rank,
@@ -73,23 +76,42 @@ impl Running {
         self.0.remove(&ticket)
     }
 
-    /// Whether fewer than `jobs` runs are using a processor.
-    pub(super) fn has_room(&mut self, executor: &dyn Executor, jobs: usize) -> bool {
-        let is_full = self.0.len() >= jobs * SLEEPERS_PER_JOB as usize;
-        if is_full || self.0.values().any(|run| run.must_stay_alone) {
-            return false;
-        }
+    /// Finds out which of them are asleep, where that is due.
+    pub(super) fn look(&mut self, executor: &dyn Executor) {
         let now = executor.now();
         for (&ticket, run) in self.0.iter_mut().filter(|(_, run)| run.next_look <= now) {
             run.is_asleep = executor.is_asleep(ticket);
             run.next_look = now + if run.is_asleep { ASLEEP_FOR } else { AWAKE_FOR };
         }
-        self.0.values().filter(|run| !run.is_asleep).count() < jobs
     }
 
-    /// About how long it would take for them all to end. One that is late is taken to stay so for
-    /// as long again.
-    pub(super) fn time_to_drain(&self, now: Duration) -> Duration {
-        self.0.values().map(|run| run.expected_end.abs_diff(now)).max().unwrap_or_default()
+    /// Whether fewer than `jobs` runs are using a processor.
+    pub(super) fn has_room(&self, jobs: usize) -> bool {
+        self.0.len() < jobs * SLEEPERS_PER_JOB as usize
+            && !self.0.values().any(|run| run.must_stay_alone)
+            && self.0.values().filter(|run| !run.is_asleep).count() < jobs
+    }
+
+    /// About how long a lead has to wait for the runs in progress, if it has to. One that is late
+    /// is taken to stay so for as long again.
+    ///
+    /// A lead on a `tolerant` test need not wait for another test's long sleep: whatever that holds,
+    /// it holds against the controls too.
+    pub(super) fn time_to_drain(
+        &self,
+        now: Duration,
+        tolerant: Option<TestId>,
+    ) -> Option<Duration> {
+        let left = |run: &Run| run.expected_end.abs_diff(now);
+        let can_stay = |run: &Run| {
+            let is_another = tolerant.is_some_and(|test| test != run.offer.test);
+            is_another && run.is_asleep && !run.must_stay_alone && left(run) > LONG_SLEEP
+        };
+        self.0.values().filter(|run| !can_stay(run)).map(left).max()
+    }
+
+    /// Says that a lead has run beside them.
+    pub(super) fn note_overlap(&mut self) {
+        self.0.values_mut().for_each(|run| run.is_alone = false);
     }
 }

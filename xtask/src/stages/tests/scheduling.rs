@@ -55,6 +55,20 @@ fn tests_that_sleep_overlap_well_beyond_the_cores_and_those_that_compute_do_not(
 }
 
 #[test]
+fn a_lead_does_not_wait_for_another_tests_long_sleep() {
+    let hunted = Simulation::of(6).budget(100.0).hunt(|it| match it.test {
+        "t001" => fail_if(it.under("proxy"), "proxied"),
+        "t004" | "t005" => Act { sleep: seconds(30.0), ..PASS },
+        _ => PASS,
+    });
+    let by_itself = |(_, test, it): &&(_, String, crate::model::Trial)| {
+        test == "t001" && it.provocations == [condition("proxy")]
+    };
+    assert!(hunted.runs.iter().find(by_itself).unwrap().0 < seconds(20.0));
+    assert!(hunted.finding("t001").trigger.contains("proxy"));
+}
+
+#[test]
 fn one_job_means_that_nothing_overlaps() {
     let mut simulation = Simulation::of(3);
     simulation.options.jobs = 1;
