@@ -53,7 +53,7 @@ impl Stage for Reruns {
         Some(512)
     }
 
-    /// In the plan each test gets one rerun, since the other stages' runs show chance as well.
+    /// In the plan a test gets one rerun, unless the company stage reruns it anyway.
     fn plan(&mut self, known: &mut Knowledge, group: &[TestId], agenda: &mut Agenda<Self>) {
         let jobs = known.options.jobs as u32;
         let share =
@@ -70,7 +70,11 @@ impl Stage for Reruns {
             known.chosen.has(Family::Company) && known.binary(group[0]).target.runs_several_tests();
         let (sharing, alone): (Vec<TestId>, Vec<TestId>) =
             group.iter().partition(|&&test| can_share && known.tests[test].is_sociable());
-        for part in known.in_short_parts(&sharing, |it| it.took) {
+        for part in known
+            .in_short_parts(&sharing, |it| it.took)
+            .into_iter()
+            .filter(|part| runs_left > 1 || part.len() == 1)
+        {
             series(&part, share.max(LEAST_PER_TEST) * part.len() as u32);
         }
         alone.iter().for_each(|&test| series(&[test], share.max(LEAST_PER_TEST)));

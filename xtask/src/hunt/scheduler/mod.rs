@@ -4,6 +4,7 @@
 //! is one rule, fair queueing. Each stage has a queue of runs and a queue of leads, and the next
 //! work comes from the queue that has had least time for its share.
 
+mod estimate;
 mod lane;
 mod pass;
 mod running;

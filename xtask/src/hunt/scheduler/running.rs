@@ -13,7 +13,11 @@ use std::time::Duration;
 /// that was awake is looked at again only after this long.
 const AWAKE_FOR: Duration = Duration::from_millis(15);
 
-/// Likewise for one that was asleep, of which there may be dozens.
+/// The first look waits until the run has had the processor time that it is expected to use, but
+/// no longer than this.
+const FIRST_LOOK_BY: Duration = Duration::from_millis(100);
+
+/// The time between two looks at a run that was asleep, of which there may be dozens.
 const ASLEEP_FOR: Duration = Duration::from_millis(100);
 
 /// For a shorter one, waiting costs less than the doubt that an overlap leaves.
@@ -58,6 +62,7 @@ impl Running {
         must_stay_alone: bool,
     ) {
         self.note_overlap();
+        let next_look = now + AWAKE_FOR + offer.cost.min(FIRST_LOOK_BY);
         let run = Run {
             lane,
             rank,
@@ -67,7 +72,7 @@ impl Running {
             must_stay_alone,
             expected_end: now + usual,
             is_asleep: false,
-            next_look: now + AWAKE_FOR,
+            next_look,
         };
         self.0.insert(ticket, run);
     }

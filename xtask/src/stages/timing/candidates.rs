@@ -19,8 +19,8 @@ const BLIND: u32 = 20;
 /// Below this a run of several tests only guesses that some static is shared.
 const GUESS: u32 = 50;
 
-/// In the plan, runs of several tests may add up to this many runs of each test, or to this many in all.
-const TOGETHER_IN_PLAN: (usize, usize) = (1, 32);
+/// In the plan, a group's runs of several tests may hold this many tests in all.
+const TOGETHER_IN_PLAN: usize = 32;
 
 /// In the plan, a test's paused runs may take about this much processor time, though it gets two
 /// in any case. That is eight for a small test, and two for one that starts several programs.
@@ -107,9 +107,7 @@ pub(super) fn together(
         let is_plain = state.needs.is_empty() && state.protection.is_none();
         is_plain.then(|| TestRun::new(recording, &state.name))
     });
-    let (per_test, least) = TOGETHER_IN_PLAN;
-    let mut left =
-        if pass == Pass::Plan { least.max(per_test * group.hunted.len()) } else { usize::MAX };
+    let mut left = if pass == Pass::Plan { TOGETHER_IN_PLAN } else { usize::MAX };
     let (mut found, mut taken) = (Vec::new(), HashMap::<_, usize>::new());
     for overlap in company::overlaps(&runs.collect::<Vec<_>>()) {
         let (host, score) = (tests[overlap.host], overlap.score);
