@@ -163,6 +163,12 @@ impl Knowledge {
         self.tests[test].protection.unwrap_or(self.protections[0]) == Protection::None
     }
 
+    /// Whether it may be made to overlap other tests more than under `cargo test`. Unprotected, two
+    /// that back up and restore one file could lose it.
+    pub(crate) fn may_force_overlap(&self, test: TestId) -> bool {
+        !self.is_unprotected(test) && !self.binary(test).target.is_single_threaded()
+    }
+
     /// Counts a failure that could not be had again alone.
     pub(crate) fn note_vanished(&mut self, test: TestId) {
         self.tests[test].vanished += 1;

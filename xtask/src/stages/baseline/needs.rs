@@ -17,6 +17,9 @@ const TRY_FOR: Duration = Duration::from_secs(2);
 /// How many of the tests around it are tried as company.
 const NEIGHBOURS: usize = 512;
 
+/// Up to this many tests, it is cheap to try them again, and in strict order.
+const SMALL_BINARY: usize = 64;
+
 /// Something that the hunt itself does to every run, and how to do without it.
 struct Habit {
     family: Family,
@@ -72,7 +75,11 @@ pub(super) fn find(hunt: &mut Hunt, test: TestId, failed: &Outcome) -> Result<bo
         }
     }
     let state = &hunt.known.tests[test];
-    let is_hopeless = state.is_disruptive || state.failed_in_company.is_some();
+    // It has just failed with all the company that it could have, and such runs are dear.
+    let siblings = &hunt.known.tests[hunt.known.binary(test).tests.clone()];
+    let has_had_all =
+        siblings.len() > SMALL_BINARY && siblings.iter().all(|it| it.tier == state.tier);
+    let is_hopeless = state.is_disruptive || state.failed_in_company.is_some() && has_had_all;
     if state.is_live() || is_hopeless { Ok(false) } else { needs_company(hunt, test) }
 }
 

@@ -192,6 +192,10 @@ fn offer_overlaps(known: &mut Knowledge, party: &Rc<Party>, agenda: &mut Agenda<
         let reason = "RUST_TEST_THREADS is 1, so `cargo test` never overlaps them";
         return known.skip_for_all("tests on many threads", None, reason);
     }
+    if !known.may_force_overlap(party.subject) {
+        let reason = "with their writes unprotected, one test can undo another's backup";
+        return known.skip_for_all("tests on many threads, or paused together", None, reason);
+    }
     // In the plan, the baseline has run them as cargo does.
     let is_plan = agenda.pass == Pass::Plan;
     for _ in 0..if is_plan { 1 } else { OVERLAPS } {

@@ -100,8 +100,7 @@ impl Stage for Contention {
         };
         let (known, mix) = (&hunt.known, mix(&hunt.known));
         let company = known.company(tests[0], &tests);
-        let may_overlap =
-            !company.is_empty() && !known.binary(tests[0]).target.is_single_threaded();
+        let may_overlap = !company.is_empty() && known.may_force_overlap(tests[0]);
         let threads = may_overlap.then_some(Provocation::Threads(THREADS));
         let trial =
             known.trial(tests[0], provocations(&mix).into_iter().chain(company).chain(threads));

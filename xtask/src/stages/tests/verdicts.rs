@@ -2,6 +2,7 @@
 
 use super::condition;
 use super::simulated::{Act, PASS, Simulation, fail_if};
+use crate::hunt::Tier;
 use crate::model::{Kind, Protection, Provocation, Severity, Verdict};
 use std::time::Duration;
 
@@ -105,4 +106,23 @@ fn a_test_that_fails_only_for_its_protection_is_steady_and_is_spared_what_can_do
         !unprotected
             .any(|(.., it)| it.has(&condition("tmpdir-spaces")) || it.has(&Provocation::Twin))
     );
+}
+
+#[test]
+fn with_no_protection_tests_overlap_no_more_than_under_cargo() {
+    let simulation = Simulation { protections: vec![Protection::None], ..Simulation::of(5) };
+    let hunted = simulation.hunt(|_| PASS);
+    assert_eq!((hunted.count(Verdict::Steady), hunted.most_at_once), (5, 1));
+    let forces = |it: &Provocation| matches!(it, Provocation::Threads(2..) | Provocation::Twin);
+    assert!(!hunted.runs.iter().any(|(.., trial)| trial.provocations.iter().any(forces)));
+}
+
+#[test]
+fn a_test_that_needs_one_of_another_tier_is_not_broken() {
+    let mut simulation = Simulation::of(80);
+    simulation.tier = |test| if test >= "t070" { Tier::Required } else { Tier::InEditedFile };
+    let hunted = simulation
+        .budget(30.0)
+        .hunt(|it| fail_if(it.test == "t075" && !it.after.contains(&"t003"), "no table"));
+    assert_eq!(hunted.finding("t075").trigger, "it runs without `t003`, which it needs");
 }

@@ -104,7 +104,8 @@ pub(super) fn together(
     let tests: Rc<[TestId]> = group.recordings.keys().copied().collect();
     let runs = group.recordings.iter().map(|(&test, recording)| {
         let state = &known.tests[test];
-        let is_plain = state.needs.is_empty() && state.protection.is_none();
+        let is_plain =
+            state.needs.is_empty() && state.protection.is_none() && known.may_force_overlap(test);
         is_plain.then(|| TestRun::new(recording, &state.name))
     });
     let mut left = if pass == Pass::Plan { TOGETHER_IN_PLAN } else { usize::MAX };
