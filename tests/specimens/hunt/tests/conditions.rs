@@ -109,7 +109,8 @@ mod paths {
 
     #[test]
     fn tmpdir_other_filesystem() {
-        let kept = PathBuf::from(env::var_os("OUTSIDE").unwrap()).join(own("f").file_name().unwrap());
+        let kept =
+            PathBuf::from(env::var_os("OUTSIDE").unwrap()).join(own("f").file_name().unwrap());
         fs::write(own("f"), "").unwrap();
         fs::rename(own("f"), &kept).unwrap();
         fs::remove_file(kept).unwrap();
