@@ -19,6 +19,7 @@ pub(crate) use evidence::{Event, Evidence, Excerpt, Lane, Mark, Nature};
 pub(crate) use pause::{Actor, Call, Pause, Place, Side, Site, Until};
 pub(crate) use protection::Protection;
 pub(crate) use provocation::{Family, Interrupt, InterruptSignal, Provocation};
+pub(crate) use recording::Stack;
 pub(crate) use recording::{Act, Frame, Hold, Object, ObjectKind, Recording, Script, Step, Task};
 pub(crate) use report::*;
 pub(crate) use run::{Census, Leftover, Outcome, Status, TestIndex, Trace, Trial};

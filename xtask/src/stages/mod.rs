@@ -7,6 +7,7 @@ mod conditions;
 mod investigate;
 mod leaks;
 mod reruns;
+mod source;
 #[cfg(test)]
 mod tests;
 mod timing;

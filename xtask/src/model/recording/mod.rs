@@ -164,6 +164,14 @@ pub(crate) struct Script {
     pub line: Option<u32>,
 }
 
+/// Where in its code a task was.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Stack {
+    /// Innermost first. Empty for a script, and for a program of the system's.
+    pub frames: Vec<Frame>,
+    pub script: Option<Script>,
+}
+
 /// A pause as it happened.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Hold {

@@ -6,13 +6,13 @@ use super::measure::{measure, within_budget};
 use super::rank::OVER_A_SECOND_MILLIS;
 use super::runner::{Patience, Runner, failed_after_its_pause, recording};
 use super::schedule::Schedule;
-use super::source::SourceLines;
 use super::suspect::Suspect;
 use super::test_run::is_channel;
 use super::{advice, words};
 use crate::exec::Stop;
 use crate::model::{Evidence, Outcome, Recording, Source, Until};
 use crate::stages::investigate::significance;
+use crate::stages::source::SourceLines;
 use crate::stats::{Comparison, Significance, compare};
 use std::time::Duration;
 

@@ -21,7 +21,6 @@ mod record;
 mod runner;
 mod schedule;
 mod score;
-mod source;
 mod suspect;
 mod test_run;
 mod words;

@@ -2,13 +2,14 @@
 
 mod snapshot;
 
+pub(super) use snapshot::Snapshot;
+
 use super::Chosen;
-use crate::model::{Side, Trace};
+use crate::model::{Side, Stack, Trace};
 use crate::tracer::Plan;
 use crate::tracer::interceptor::{Interceptor, Origin};
 use crate::tracer::journal::Entry;
 use crate::tracer::tree::Tree;
-use snapshot::Snapshot;
 use std::collections::BTreeMap;
 use steadfast_sys::trace::Tracee;
 
@@ -49,11 +50,6 @@ impl Interceptor for Backtraces {
     fn finish(&mut self, trace: &mut Trace) {
         let Some((hold, places)) = &self.found else { return };
         let hold = &mut trace.recording.holds[*hold];
-        let telling = places.iter().find(|place| place.script.is_some() || !place.is_installed());
-        hold.script = telling.and_then(|place| place.script.clone());
-        if hold.script.is_none() {
-            let with_source = places.iter().filter(|place| !place.is_installed());
-            hold.frames = with_source.flat_map(Snapshot::frames).collect();
-        }
+        Stack { frames: hold.frames, script: hold.script } = Snapshot::stack(places);
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Only copying happens during the run. Unwinding would hold up every other task.
 
-use crate::model::{Frame, Script};
+use crate::model::{Frame, Script, Stack};
 use crate::tracer::image::{Elf, Image, arguments, images};
 use crate::tracer::names::{self, Code};
 use crate::util::secrets;
@@ -17,7 +17,7 @@ const STACK_WORDS: usize = 16 * 1024;
 const FRAMES: usize = 64;
 const SCRIPT_BYTES: u64 = 256 * 1024;
 
-pub(super) struct Snapshot {
+pub(in crate::tracer) struct Snapshot {
     registers: Registers,
     stack: Vec<u64>,
     images: Vec<Image>,
@@ -25,7 +25,7 @@ pub(super) struct Snapshot {
 }
 
 impl Snapshot {
-    pub(super) fn of(tracee: Tracee) -> Option<Snapshot> {
+    pub(in crate::tracer) fn of(tracee: Tracee) -> Option<Snapshot> {
         let (registers, images) = (tracee.registers()?, images(tracee));
         let script = script(tracee, images.first()?);
         Some(Snapshot {
@@ -34,6 +34,16 @@ impl Snapshot {
             images,
             script,
         })
+    }
+
+    /// Unwinds `places`, which are a task's own snapshot and then any of the tasks that started it.
+    /// This is slow, and belongs after the run.
+    pub(in crate::tracer) fn stack<'a>(places: impl IntoIterator<Item = &'a Snapshot>) -> Stack {
+        let places: Vec<&Snapshot> = places.into_iter().collect();
+        let telling = places.iter().find(|place| place.script.is_some() || !place.is_installed());
+        let script = telling.and_then(|place| place.script.clone());
+        let with_source = places.iter().filter(|place| script.is_none() && !place.is_installed());
+        Stack { frames: with_source.flat_map(|place| place.frames()).collect(), script }
     }
 
     /// Whether the program is one of the system's, with no source to show.

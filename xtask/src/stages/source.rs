@@ -1,6 +1,7 @@
-//! The line of the user's code at which a task was held.
+//! The line of the user's code at which a task was held, or made a system call.
 
-use crate::model::{Excerpt, Frame, Hold};
+use crate::hunt::Knowledge;
+use crate::model::{Excerpt, Frame, Hold, Script, Source, Stack};
 use crate::util::secrets;
 use std::collections::HashMap;
 use std::path::Path;
@@ -20,13 +21,30 @@ pub(super) struct SourceLines {
 impl SourceLines {
     /// `root` is the project's directory: code outside it belongs to libraries.
     pub(super) fn of(&mut self, hold: &Hold, root: &Path) -> Option<Excerpt> {
+        self.innermost(&hold.frames, hold.script.as_ref(), root)
+    }
+
+    /// The innermost line of `stack` that belongs to the hunted project.
+    #[allow(dead_code, reason = "for the stages that name a call")]
+    pub(super) fn of_stack(&mut self, known: &Knowledge, stack: &Stack) -> Option<Excerpt> {
+        let (Source::Cargo { workspace: root, .. } | Source::Command { directory: root, .. }) =
+            &known.head.source;
+        self.innermost(&stack.frames, stack.script.as_ref(), root)
+    }
+
+    fn innermost(
+        &mut self,
+        frames: &[Frame],
+        script: Option<&Script>,
+        root: &Path,
+    ) -> Option<Excerpt> {
         let short = |path: &str| {
             Path::new(path).strip_prefix(root).map_or(path.into(), |p| p.display().to_string())
         };
-        if let Some(script) = &hold.script {
+        if let Some(script) = script {
             return Some(excerpt(short(&script.name), script.line, &script.text));
         }
-        let (file, line) = hold.frames.iter().find_map(|frame| self.own_line(frame, root))?;
+        let (file, line) = frames.iter().find_map(|frame| self.own_line(frame, root))?;
         let text = std::fs::read_to_string(root.join(&file)).unwrap_or_default();
         Some(excerpt(short(&file), Some(line), &text))
     }
