@@ -5,7 +5,7 @@ use super::journal::{Entry, Journal};
 use super::objects::Objects;
 use super::timers;
 use std::collections::BTreeMap;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use steadfast_sys::trace::{Invocation, Tracee};
 
 /// A call in progress.
@@ -24,6 +24,14 @@ pub(super) struct Open {
     pub resumed: bool,
 }
 
+/// When a held task is to go on.
+#[derive(Clone, Copy)]
+pub(super) struct HoldEnd {
+    pub deadline: Instant,
+    /// It goes on sooner if every other task is blocked with no timer due before the deadline.
+    pub when_idle: bool,
+}
+
 #[derive(Default)]
 pub(super) struct Live {
     /// Its index among the journal's tasks.
@@ -31,6 +39,8 @@ pub(super) struct Live {
     /// Its calls are no steps: it is part of a build tool, or nobody needs steps.
     pub quiet: bool,
     pub held: bool,
+    /// Set by [`Tree::hold`]. Virtual time moves it, so nobody keeps a copy.
+    pub hold_end: Option<HoldEnd>,
     pub open: Option<Open>,
     /// A call that the task has left, and may go on with.
     pub interrupted: Option<Open>,
@@ -52,8 +62,12 @@ pub(super) struct Tree {
 }
 
 impl Tree {
+    /// Lets a stopped task run on, unless it is held.
     pub(super) fn resume(&self, tracee: Tracee, signal: i32) {
-        tracee.resume(self.live.get(&tracee).is_some_and(|live| live.open.is_some()), signal);
+        let live = self.live.get(&tracee);
+        if !live.is_some_and(|live| live.held) {
+            tracee.resume(live.is_some_and(|live| live.open.is_some()), signal);
+        }
     }
 
     /// The first process's C library. To be asked only once the loader has mapped it.
@@ -64,10 +78,25 @@ impl Tree {
         self.libc.as_ref()
     }
 
+    /// Keeps a stopped task so until [`Tree::release`], which is due after `length`.
+    pub(super) fn hold(&mut self, tracee: Tracee, length: Duration, ends_when_idle: bool) {
+        /// So that no number in a report can overflow the clock.
+        const LONGEST: Duration = Duration::from_secs(86_400);
+        let Some(live) = self.live.get_mut(&tracee) else { return };
+        let deadline = Instant::now() + length.min(LONGEST);
+        (live.held, live.hold_end) = (true, Some(HoldEnd { deadline, when_idle: ends_when_idle }));
+    }
+
+    /// What is left of a task's hold. At zero, whoever holds it is to release it.
+    pub(super) fn hold_left(&self, tracee: Tracee) -> Duration {
+        let end = self.live.get(&tracee).and_then(|live| live.hold_end);
+        end.map_or(Duration::ZERO, |end| end.deadline.saturating_duration_since(Instant::now()))
+    }
+
     /// Ends a hold.
     pub(super) fn release(&mut self, tracee: Tracee) {
         let Some(live) = self.live.get_mut(&tracee) else { return };
-        live.held = false;
+        (live.held, live.hold_end) = (false, None);
         // A timeout starts to run only now.
         if let Some(open) = &mut live.open {
             let timeout = timers::timeout(&self.objects, tracee, &open.call);

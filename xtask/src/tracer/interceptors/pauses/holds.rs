@@ -2,7 +2,8 @@
 
 use super::starvation::Starvation;
 use crate::model::{Act, Call, Pause, Place, Side, Site, Until};
-use std::time::{Duration, Instant, SystemTime};
+use crate::tracer::tree::Tree;
+use std::time::{Duration, SystemTime};
 use steadfast_sys::trace::Tracee;
 
 /// The most that pausing every site of a task adds up to: no more than the longest single pause.
@@ -15,25 +16,24 @@ const LEAST_STRETCH: Duration = Duration::from_millis(10);
 pub(super) struct Held {
     pub tracee: Tracee,
     pub pause: usize,
-    pub deadline: Instant,
     /// Its place among the recording's holds.
     pub record: Option<usize>,
-    /// For a pause that stretches: its end on an idle machine, and the counts at its start.
-    stretch: Option<(Instant, Starvation)>,
+    /// For a pause that stretches: how much it has grown, and the counts at its start.
+    stretch: Option<(Duration, Starvation)>,
 }
 
 impl Held {
-    fn is_over(&mut self, tasks: impl Iterator<Item = Tracee>) -> bool {
-        let now = Instant::now();
-        if let Some((unstretched, starvation)) = &self.stretch
-            && self.deadline <= now
+    fn is_over(&mut self, tree: &mut Tree, ends_when_idle: bool) -> bool {
+        if let Some((grown, starvation)) = &mut self.stretch
+            && tree.hold_left(self.tracee).is_zero()
         {
-            let end = *unstretched + starvation.lost(tasks).min(MOST_STRETCH);
-            if end > now + LEAST_STRETCH {
-                self.deadline = end;
+            let lost = starvation.lost(tree.live.keys().copied()).min(MOST_STRETCH);
+            if lost > *grown + LEAST_STRETCH {
+                tree.hold(self.tracee, lost - *grown, ends_when_idle);
+                *grown = lost;
             }
         }
-        self.deadline <= now
+        tree.hold_left(self.tracee).is_zero()
     }
 }
 
@@ -84,11 +84,11 @@ impl<'a> Holds<'a> {
         holding
     }
 
-    /// Holds `tracee`, one of `tasks`.
+    /// Holds `tracee` for the pause at `index`.
     pub(super) fn begin(
         &mut self,
+        tree: &mut Tree,
         (tracee, index): (Tracee, usize),
-        tasks: impl Iterator<Item = Tracee>,
         record: Option<usize>,
     ) {
         let pause = &self.pauses[index];
@@ -97,11 +97,10 @@ impl<'a> Holds<'a> {
             let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().subsec_millis();
             millis = millis.min(u64::from((wanted % 1000 + 1000 - now) % 1000));
         }
-        // A day, so that no number in a report can overflow the clock.
-        let deadline = Instant::now() + Duration::from_millis(millis.min(86_400_000));
+        tree.hold(tracee, Duration::from_millis(millis), ends_when_idle(pause));
         let stretch = (pause.stretches && pause.site().is_some())
-            .then(|| (deadline, Starvation::begin(tasks)));
-        self.held.push(Held { tracee, pause: index, deadline, record, stretch });
+            .then(|| (Duration::ZERO, Starvation::begin(tree.live.keys().copied())));
+        self.held.push(Held { tracee, pause: index, record, stretch });
     }
 
     pub(super) fn ends_when_idle(&self, held: &Held) -> bool {
@@ -113,9 +112,10 @@ impl<'a> Holds<'a> {
     }
 
     /// A hold whose time is up, or whose awaited site has been reached.
-    pub(super) fn due(&mut self, tasks: impl Iterator<Item = Tracee> + Clone) -> Option<Tracee> {
+    pub(super) fn due(&mut self, tree: &mut Tree) -> Option<Tracee> {
         self.held.iter_mut().find_map(|held| {
-            (self.awaited[held.pause] || held.is_over(tasks.clone())).then_some(held.tracee)
+            let when_idle = ends_when_idle(&self.pauses[held.pause]);
+            (self.awaited[held.pause] || held.is_over(tree, when_idle)).then_some(held.tracee)
         })
     }
 

@@ -9,7 +9,7 @@ use super::Chosen;
 use crate::model::{Act, Pause, Side, Trace, Until};
 use crate::tracer::interceptor::{Interceptor, Steps};
 use crate::tracer::journal::Entry;
-use crate::tracer::tree::{Live, Open, Tree};
+use crate::tracer::tree::{HoldEnd, Live, Open, Tree};
 use crate::tracer::{Plan, timers};
 use holds::Holds;
 use nix::libc;
@@ -111,7 +111,7 @@ impl Interceptor for Pauses<'_> {
 
     fn tick(&mut self, tree: &mut Tree, calm: bool) -> Option<Duration> {
         if let Some((tracee, pause, record)) = self.arriving.take() {
-            self.holds.begin((tracee, pause), tree.live.keys().copied(), record);
+            self.holds.begin(tree, (tracee, pause), record);
         }
         let before = self.was_waiting_in_vain.take();
         if self.holds.held.is_empty() {
@@ -121,11 +121,11 @@ impl Interceptor for Pauses<'_> {
             Some(tracee) if before == Some(tracee) => self.release(tree, tracee),
             now => self.was_waiting_in_vain = now,
         }
-        while let Some(tracee) = self.holds.due(tree.live.keys().copied()) {
+        while let Some(tracee) = self.holds.due(tree) {
             self.release(tree, tracee);
         }
         let waits = self.holds.held.iter().map(|held| {
-            let left = held.deadline.saturating_duration_since(Instant::now());
+            let left = tree.hold_left(held.tracee);
             if self.holds.ends_when_idle(held) { left.min(CALM) } else { left }
         });
         waits.min()
@@ -139,11 +139,12 @@ impl Interceptor for Pauses<'_> {
 impl Pauses<'_> {
     /// A held task for which nothing can change before its pause ends.
     fn waiting_in_vain(&self, tree: &Tree) -> Option<Tracee> {
-        let first = self.holds.held.iter().min_by_key(|held| held.deadline)?;
+        let first = self.holds.held.iter().min_by_key(|held| tree.hold_left(held.tracee))?;
+        let HoldEnd { deadline, when_idle } = tree.live.get(&first.tracee)?.hold_end?;
         let others = || tree.live.iter().filter(|(_, live)| !live.held);
         let has_no_timer_due = |open: &Open| {
             open.call.syscall != Syscall::io_uring_enter
-                && open.deadline.is_none_or(|at| at > first.deadline)
+                && open.deadline.is_none_or(|at| at > deadline)
         };
         let is_asleep = |(tracee, live): (&Tracee, &Live)| {
             let state = steadfast_sys::proc::stat(tracee.0).map(|stat| stat.state);
@@ -152,8 +153,8 @@ impl Pauses<'_> {
             matches!((state, act), (Ok('S' | 'Z'), _) | (Ok('D'), Some(Act::Spawn)))
         };
         let recently = Instant::now().checked_sub(CALM)?;
-        let idle = self.holds.ends_when_idle(first)
-            && !self.alarms.iter().any(|alarm| (recently..first.deadline).contains(alarm))
+        let idle = when_idle
+            && !self.alarms.iter().any(|alarm| (recently..deadline).contains(alarm))
             && others().all(|(_, live)| live.open.as_ref().is_some_and(has_no_timer_due))
             && others().all(is_asleep);
         idle.then_some(first.tracee)
