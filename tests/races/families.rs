@@ -73,7 +73,7 @@ fn a_window_in_a_script_is_shown_with_its_line_and_both_sides() {
     assert_eq!(evidence["nature"], "ordering_window");
     assert_eq!(evidence["source"]["line"], 2);
     assert_has(&evidence["lanes"][1], "looks at finished");
-    for drawn in [">    2 | : > finished", "== paused ", "<- wrong"] {
+    for drawn in ["2 | : > finished", "^^^^^^^^^^^^ paused here", "== paused ", "<- wrong"] {
         assert!(hunted.printed.contains(drawn), "{}", hunted.printed);
     }
 }

@@ -17,7 +17,6 @@ fn in_browser(check: &str, tests: impl IntoIterator<Item = Value>) {
         steadfast::skip!("{reason}");
     };
     let sandbox = Sandbox::new();
-    sandbox.write("tests/it.rs", "\n\n\n\n\n\nassert!(child.wait().is_ok());\n");
     expect(1, merge(&sandbox, &[report(tests)]).args(["--html", "page.html"]));
     let mut command = sandbox.command(node);
     command.arg(folder.join("check.js")).arg(chromium).arg(check);

@@ -50,6 +50,7 @@ pub(crate) fn flaky(name: &str, id: &str, overrides: Value) -> Value {
     let mut finding = json!({
         "id": id, "kind": "environment", "severity": "error", "trigger": "`SIGCHLD` is ignored",
         "message": "no child processes", "location": { "file": "tests/it.rs", "line": 7 },
+        "excerpts": [{ "file": "tests/it.rs", "line": 7, "excerpt": [[7, "assert!(child.wait().is_ok());"]] }],
         "output": "\x1b[31mthread panicked\x1b[0m", "first_failed_run": 1,
         "with_trigger": { "failed": 10, "runs": 10 }, "without_trigger": { "failed": 0, "runs": 10 },
         "fix": "Reset the signal.", "replay": "",

@@ -37,11 +37,11 @@ pub(crate) fn plain_failure(message: &str, output: &str) -> Failure {
     let (message, output) = (&mask_whole(message), &mask_whole(output));
     let message = message[..boundary(message, MESSAGE_BYTES)].to_owned();
     if output.len() <= 2 * KEPT {
-        return Failure { message, location: None, output: output.to_owned() };
+        return Failure { message, output: output.to_owned(), ..Failure::default() };
     }
     let (head, tail) = (boundary(output, KEPT - 32), boundary(output, output.len() - KEPT));
     let output = format!("{}\n[the middle is cut]\n{}", &output[..head], &output[tail..]);
-    Failure { message, location: None, output }
+    Failure { message, output, ..Failure::default() }
 }
 
 fn boundary(text: &str, at: usize) -> usize {

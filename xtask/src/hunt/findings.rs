@@ -3,7 +3,8 @@
 use super::{Knowledge, TestId};
 use crate::frameworks::by_hand;
 use crate::model::{
-    Counts, Evidence, Failure, Family, Finding, Kind, Outcome, Provocation, Recipe, Severity,
+    Counts, Evidence, Failure, Family, Finding, Kind, Origin, Outcome, Provocation, Recipe,
+    Severity,
 };
 use crate::stats::{Comparison, rate};
 
@@ -39,13 +40,23 @@ pub(crate) struct Draft {
     pub fix: String,
     pub first_failed_run: u64,
     pub race: Option<Evidence>,
+    pub origin: Option<Origin>,
 }
 
 impl Draft {
     pub(crate) fn error(kind: Kind, cause: &str, trigger: &str, fix: &str, first: u64) -> Draft {
         let [cause, trigger, fix] = [cause, trigger, fix].map(str::to_owned);
         let severity = Severity::Error;
-        Draft { cause, kind, severity, trigger, fix, first_failed_run: first, race: None }
+        Draft {
+            cause,
+            kind,
+            severity,
+            trigger,
+            fix,
+            first_failed_run: first,
+            race: None,
+            origin: None,
+        }
     }
 }
 
@@ -57,18 +68,21 @@ impl Knowledge {
 
     /// Adds the finding, or replaces the one with its cause.
     pub(crate) fn record(&mut self, test: TestId, draft: Draft, found: Confirmed) {
-        let Draft { cause, kind, severity, trigger, fix, first_failed_run, race } = draft;
+        let Draft { cause, kind, severity, trigger, fix, first_failed_run, race, origin } = draft;
+        let mut failure = found.sample.failure().cloned().unwrap_or_default();
+        self.sources.quote(&mut failure);
         let finding = Finding {
             id: self.stored_id(test, &cause),
             kind,
             severity,
             trigger,
-            failure: found.sample.failure().cloned().unwrap_or_default(),
+            failure,
             first_failed_run,
             with_trigger: found.comparison.with,
             without_trigger: found.comparison.without,
             rate: (kind == Kind::Random).then(|| rate(found.comparison.with)),
             race,
+            origin,
             fix,
             replay: String::new(),
             shell: self.shell_line(test, &found).filter(|_| kind != Kind::Random),

@@ -1,5 +1,6 @@
 //! All that a hunt has learned. The stages read and add to it; the report is a snapshot of it.
 
+use super::sources::Sources;
 use super::test::TestState;
 use super::{Cost, Health, Options, TestId, Tier};
 use crate::conditions::Choice;
@@ -29,6 +30,7 @@ pub(crate) struct Knowledge {
     pub causes: Vec<Cause>,
     /// The report without its tests.
     pub head: Report,
+    pub sources: Sources,
     /// Whether a test that has never passed gets the whole timeout, whatever the budget.
     pub(super) is_patient: bool,
     /// The stored ids of a test and of its finding, or of a broken test, that have yet to be shown.
@@ -97,6 +99,7 @@ impl Knowledge {
             binaries,
             causes: Vec::new(),
             head,
+            sources: Sources::new(&suite.root),
             is_patient: false,
             news: Vec::new(),
             shown_triggers: HashSet::new(),

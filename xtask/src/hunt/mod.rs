@@ -14,6 +14,7 @@ mod scheduler;
 mod scope;
 mod since;
 mod snapshot;
+mod sources;
 mod stage;
 mod test;
 mod trials;

@@ -22,6 +22,12 @@ impl Knowledge {
         for test in others.into_iter().chain([subject]) {
             *self.tests[test].runs.entry(stage).or_default() += 1;
         }
+        let others = outcome.others.iter_mut().map(|(_, status)| status);
+        for status in others.chain([&mut outcome.status]) {
+            if let Status::Failed(failure) = status {
+                self.sources.quote(failure);
+            }
+        }
         let is_plain = self.is_plain(trial);
         let is_company =
             |it: &Provocation| it.companion().is_some() || *it == Provocation::WholeBinary;

@@ -3,6 +3,7 @@
 mod causes;
 mod coverage;
 mod evidence;
+mod excerpt;
 mod pause;
 mod protection;
 mod provocation;
@@ -15,7 +16,8 @@ mod uses;
 
 pub(crate) use causes::{Case, Cause, Standing};
 pub(crate) use coverage::{Coverage, Shortfall};
-pub(crate) use evidence::{Event, Evidence, Excerpt, Lane, Mark, Nature};
+pub(crate) use evidence::{Event, Evidence, Lane, Mark, Nature};
+pub(crate) use excerpt::{Excerpt, Origin};
 pub(crate) use pause::{Actor, Call, Pause, Place, Side, Site, Until};
 pub(crate) use protection::Protection;
 pub(crate) use provocation::{Family, Interrupt, InterruptSignal, Provocation};

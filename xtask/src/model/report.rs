@@ -3,7 +3,7 @@
 //! Users store these files, so every name here is a promise: add fields with a default, and never
 //! rename or remove one.
 
-use super::Evidence;
+use super::{Evidence, Excerpt, Origin};
 use super::{Family, InterruptSignal, Protection, Provocation};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -196,6 +196,9 @@ pub(crate) struct Failure {
     pub location: Option<Location>,
     /// What the run printed, verbatim, with the middle cut out of anything over 16 KiB.
     pub output: String,
+    /// The source around each of its places that is in the project.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub excerpts: Vec<Excerpt>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -230,6 +233,8 @@ pub(crate) struct Finding {
     /// For a race.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub race: Option<Evidence>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
     pub fix: String,
     /// A command for a POSIX shell. It names the report, so it is made anew whenever that is saved.
     pub replay: String,
@@ -309,6 +314,13 @@ impl fmt::Display for Test {
         } else {
             write!(f, "{} {}", self.target, self.name)
         }
+    }
+}
+
+impl Failure {
+    /// The lines that a reader is pointed to.
+    pub(crate) fn places(&self) -> impl Iterator<Item = &Location> {
+        self.location.iter()
     }
 }
 

@@ -6,6 +6,8 @@ mod junit;
 mod masking;
 mod page;
 mod progress;
+mod race;
+mod source;
 mod store;
 pub(crate) mod terminal;
 mod text;

@@ -1,5 +1,7 @@
 //! Findings in plain words, for the forms that have no layout.
 
+use super::race;
+use super::source::{self, Span};
 use crate::model::{Failure, Finding, Report, Verdict, count};
 
 /// `text` on one line, with each control character as its picture. XML can hold all of it.
@@ -46,7 +48,8 @@ pub(super) fn finding(finding: &Finding, replay: &str) -> String {
         None => format!("It failed {with_trigger} runs with this, and {without_trigger} without."),
     });
     parts.push(failure(&finding.failure));
-    parts.extend(finding.race.as_ref().map(|race| race.draw()));
+    parts.extend(finding.origin.iter().flat_map(|it| source::of_origin(it, Span::Whole)));
+    parts.extend(finding.race.iter().flat_map(race::draw));
     parts.push(format!("Likely fix: {}", finding.fix));
     parts.push(format!("Replay: {replay}"));
     parts.extend(finding.shell.as_ref().map(|shell| format!("Without flake-hunt: {shell}")));

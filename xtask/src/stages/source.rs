@@ -2,15 +2,8 @@
 
 use crate::hunt::Knowledge;
 use crate::model::{Excerpt, Frame, Hold, Script, Source, Stack};
-use crate::util::secrets;
 use std::collections::HashMap;
 use std::path::Path;
-
-/// Lines shown on each side.
-const CONTEXT: u32 = 2;
-/// Of a script whose line is not known.
-const OPENING_LINES: u32 = 6;
-const LINE_CHARS: usize = 160;
 
 /// Keeps debug information between findings, since reading it is the slow part.
 #[derive(Default)]
@@ -42,11 +35,11 @@ impl SourceLines {
             Path::new(path).strip_prefix(root).map_or(path.into(), |p| p.display().to_string())
         };
         if let Some(script) = script {
-            return Some(excerpt(short(&script.name), script.line, &script.text));
+            return Some(Excerpt::of(short(&script.name), script.line, &script.text));
         }
         let (file, line) = frames.iter().find_map(|frame| self.own_line(frame, root))?;
         let text = std::fs::read_to_string(root.join(&file)).unwrap_or_default();
-        Some(excerpt(short(&file), Some(line), &text))
+        Some(Excerpt::of(short(&file), Some(line), &text))
     }
 
     fn own_line(&mut self, frame: &Frame, root: &Path) -> Option<(String, u32)> {
@@ -67,15 +60,4 @@ impl SourceLines {
         }
         None
     }
-}
-
-fn excerpt(file: String, line: Option<u32>, text: &str) -> Excerpt {
-    let shown = match line {
-        Some(line) => line.saturating_sub(CONTEXT)..=line.saturating_add(CONTEXT),
-        None => 1..=OPENING_LINES,
-    };
-    let lines = (1..).zip(text.lines()).filter(|(number, _)| shown.contains(number));
-    let cut = |text| secrets::mask_whole(text).chars().take(LINE_CHARS).collect();
-    let lines = lines.map(|(number, text)| (number, cut(text)));
-    Excerpt { file, line, excerpt: lines.collect() }
 }

@@ -3,14 +3,14 @@
 //! Users' text enters only as JSON, and the script puts it only into text nodes.
 
 use crate::conditions::BUILT_IN;
-use crate::model::{Cause, Location, Report, Source, StageId, Standing};
+use crate::model::{Cause, Report, Source, StageId, Standing};
 use crate::output::{Shown, words};
-use crate::util::{atomic, secrets};
+use crate::util::atomic;
 use anyhow::Result;
 use serde::Serialize;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::io::{self, Write};
-use std::path::{Component, Path};
+use std::path::Path;
 
 const FRAME: &str = include_str!("page.html");
 const STYLE: &str = concat!(
@@ -48,8 +48,6 @@ struct Extras<'a> {
     stages: Vec<StageId>,
     /// For each condition, the cause that it may share with others.
     condition_causes: BTreeMap<&'static str, &'static str>,
-    /// The lines around each failure, by `file:line`.
-    excerpts: BTreeMap<String, Vec<(u32, String)>>,
 }
 
 /// A cause, with its tests and findings by their places in the report.
@@ -69,7 +67,7 @@ impl<'a> Card<'a> {
     }
 }
 
-pub(super) fn write(path: &Path, Shown { report, root, stale, status }: &Shown) -> Result<()> {
+pub(super) fn write(path: &Path, Shown { report, stale, status, .. }: &Shown) -> Result<()> {
     let causes = report.causes();
     let extras = Extras {
         project: project(report),
@@ -82,7 +80,6 @@ pub(super) fn write(path: &Path, Shown { report, root, stale, status }: &Shown) 
         omissions: words::omissions(report),
         stages: words::claimed_stages(report),
         condition_causes: BUILT_IN.iter().map(|it| (it.name, it.cause)).collect(),
-        excerpts: excerpts(report, root),
     };
     atomic::write(path, |file| {
         FRAME.lines().try_for_each(|line| match line.trim() {
@@ -107,29 +104,4 @@ fn project(report: &Report) -> String {
     let (Source::Cargo { workspace: root, .. } | Source::Command { directory: root, .. }) =
         &report.source;
     root.file_name().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-fn excerpts(report: &Report, root: &Path) -> BTreeMap<String, Vec<(u32, String)>> {
-    // A failed check is explained by what came before it.
-    const BEFORE: u32 = 4;
-    const AFTER: u32 = 1;
-    let mut files = HashMap::new();
-    let mut excerpt = |Location { file, line }: &Location| {
-        let text = files.entry(file.clone()).or_insert_with(|| rust_source(root, Path::new(file)));
-        let near = line.saturating_sub(BEFORE)..=line.saturating_add(AFTER);
-        let lines = (1..).zip(text.as_ref()?.lines()).filter(|(number, _)| near.contains(number));
-        Some(lines.map(|(number, text)| (number, secrets::mask(text))).collect())
-    };
-    let findings = report.findings().map(|(_, finding)| &finding.failure);
-    let others = report.tests.iter().flat_map(|test| &test.failures).map(|it| &it.failure);
-    let places = findings.chain(others).filter_map(|failure| failure.location.as_ref());
-    let places: BTreeMap<_, _> = places.map(|place| (place.to_string(), place)).collect();
-    places.into_iter().filter_map(|(name, place)| Some((name, excerpt(place)?))).collect()
-}
-
-/// A location is only what a test printed, so it must not bring just any file onto a shared page.
-fn rust_source(root: &Path, file: &Path) -> Option<String> {
-    let is_inside = file.components().all(|part| matches!(part, Component::Normal(_)));
-    (is_inside && file.extension()? == "rs")
-        .then(|| std::fs::read_to_string(root.join(file)).ok())?
 }

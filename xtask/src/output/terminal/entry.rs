@@ -2,7 +2,8 @@
 
 use super::{BOLD, inert, label_of, line, name};
 use crate::model::{Case, Cause, Failure, Kind, Standing, count};
-use crate::output::{text, words};
+use crate::output::source::{self, Span};
+use crate::output::{race, text, words};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Detail {
@@ -33,6 +34,10 @@ impl Detail {
     fn choose(self, brief: usize, full: usize) -> usize {
         if self == Detail::Full { full } else { brief }
     }
+
+    fn span(self) -> Span {
+        if self == Detail::Full { Span::Whole } else { Span::MarkedLine }
+    }
 }
 
 pub(super) fn lines(cause: &Cause, detail: Detail) -> Vec<String> {
@@ -59,8 +64,16 @@ pub(super) fn lines(cause: &Cause, detail: Detail) -> Vec<String> {
     let with_output = first.finding.is_none() || first.failure.location.is_none();
     lines.extend(failure(first.failure, with_output, detail));
     if let Some(finding) = first.finding {
-        if let Some(race) = finding.race.as_ref().filter(|_| detail == Detail::Full) {
-            lines.extend(format!("\n{}\n\n", race.draw()).lines().map(|text| line(4, "", text)));
+        let origin = finding.origin.iter().flat_map(|it| source::of_origin(it, detail.span()));
+        lines.extend(indented(origin));
+        match &finding.race {
+            Some(race) if detail == Detail::Full => {
+                lines.push(String::new());
+                lines.extend(indented(race::draw(race)));
+                lines.push(String::new());
+            }
+            Some(race) => lines.extend(indented(race::held_at(race, Span::MarkedLine))),
+            None => {}
         }
         let shell = finding.shell.as_ref().filter(|_| detail == Detail::Full);
         let commands = [("replay", Some(&finding.replay)), ("by hand", shell)];
@@ -111,7 +124,12 @@ pub(super) fn failure(failure: &Failure, with_output: bool, detail: Detail) -> V
         let last = &news[news.len().saturating_sub(detail.choose(3, 10))..];
         lines.extend(last.iter().map(|text| line(4, "", &format!("| {}", quote(text)))));
     }
+    lines.extend(indented(source::of_failure(failure, detail.span())));
     lines
+}
+
+fn indented(lines: impl IntoIterator<Item = String>) -> impl Iterator<Item = String> {
+    lines.into_iter().map(|text| line(4, "", &text))
 }
 
 /// The other tests with the cause. Every broken test is named if that fits in a dozen lines, since

@@ -45,6 +45,7 @@ pub(super) fn enter(runner: &mut Runner, race: Race, first_failed_run: u64) {
         fix: fix.into(),
         first_failed_run,
         race: Some(evidence),
+        origin: None,
     };
     runner.hunt.known.record(test, draft, Confirmed { comparison, recipe, sample });
 }

@@ -21,10 +21,10 @@ function evidence({ rate, with_trigger, without_trigger }) {
 }
 
 /** @param {Failure} failure */
-function failedLines({ location }) {
+function failedLines({ location, excerpts }) {
   if (!location) return null;
   const place = `${location.file}:${location.line}`;
-  return sourceLines(`Failed at ${place}`, extras.excerpts[place] ?? [], location.line, "wrong");
+  return sourceLines(`Failed at ${place}`, excerpts?.[0]?.excerpt ?? [], location.line, "wrong");
 }
 
 /** @param {Failure} failure */

@@ -27,7 +27,6 @@ interface Extras {
   omissions: [what: string, reason: string][];
   stages: StageId[];
   condition_causes: Record<string, string | undefined>;
-  excerpts: Record<string, Excerpt | undefined>;
 }
 
 interface Condition {
@@ -64,6 +63,7 @@ interface Failure {
   message: string;
   location: { file: string; line: number } | null;
   output: string;
+  excerpts?: { excerpt: Excerpt }[];
 }
 
 interface Finding extends Failure {
