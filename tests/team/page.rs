@@ -31,14 +31,15 @@ fn in_browser(check: &str, tests: impl IntoIterator<Item = Value>) {
 
 #[steadfast::test(timeout = "5m")]
 fn it_reads_well_by_keyboard_in_light_and_dark() {
+    let long = |end: &str| "a_module_with_a_long_name::".repeat(5) + end;
     let in_the_west =
         json!({ "with": [{ "condition": "zone-west" }], "without": [], "limit_ms": 5000 });
     in_browser(
         "reading",
         [
             flaky("accepted", "01", json!({ "accepted": "known upstream" })),
-            flaky("reaps_a", "02", json!({})),
-            flaky("reaps_b", "03", json!({})),
+            flaky(&long("reaps_a"), "02", json!({})),
+            flaky(&long("reaps_b"), "03", json!({})),
             flaky(
                 "noted",
                 "04",
@@ -46,7 +47,7 @@ fn it_reads_well_by_keyboard_in_light_and_dark() {
             ),
             race("writes job.pid", "05"),
             test("steady", "steady"),
-            unconfirmed("once"),
+            unconfirmed(&long("once")),
             test("unfinished", "incomplete"),
             test("wrong", "broken"),
         ],

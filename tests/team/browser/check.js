@@ -5,6 +5,7 @@ import { readFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import axe from "axe-core";
 import { chromium } from "playwright-core";
+import { faintParts } from "./contrast.js";
 
 /** @typedef {import("playwright-core").Page} Page */
 
@@ -21,6 +22,31 @@ function storedFinding(id) {
 /** @param {Page} page */
 const focused = (page) =>
   page.evaluate(() => document.activeElement?.ariaLabel ?? document.activeElement?.textContent);
+
+/** @param {Page} page @param {...string} keys */
+async function press(page, ...keys) {
+  for (const key of keys) await page.keyboard.press(key);
+}
+
+/**
+ * The text of each of these elements of which a part cannot be seen without scrolling sideways.
+ * @param {Page} page @param {string} selector
+ */
+const cutOff = (page, selector) =>
+  page.locator(selector).evaluateAll((all) => {
+    if (all.length === 0) return ["there are none"];
+    const isCut = (/** @type {Element} */ element) => {
+      const text = new Range();
+      text.selectNodeContents(element);
+      const { right } = text.getBoundingClientRect();
+      for (let /** @type {Element | null} */ box = element; box; box = box.parentElement) {
+        const clips = getComputedStyle(box).overflowX !== "visible" || box.matches("html, th");
+        if (clips && right > box.getBoundingClientRect().right + 1) return true;
+      }
+      return false;
+    };
+    return all.filter(isCut).map((element) => element.textContent);
+  });
 
 /** @param {Page} page @param {string} label */
 async function tabTo(page, label) {
@@ -52,7 +78,13 @@ function states(page, name) {
 }
 
 /** @param {Page} page */
-async function reading(page) {
+async function steps(page) {
+  const rows = await page.locator(".timeline tbody tr").allInnerTexts();
+  return rows.map((row) => row.trim().replace(/\s+/g, " "));
+}
+
+/** @param {Page} page */
+async function firstScreen(page) {
   assert.equal(await page.locator("h1").textContent(), "4 tests to fix, from 3 causes");
   assert.deepEqual(await page.locator(".badge").allTextContents(), [
     "broken",
@@ -64,61 +96,129 @@ async function reading(page) {
   ]);
   assert.match(await page.locator("main > .notice").innerText(), /^8 of 9 tests went through/);
   assert.match(await page.locator("#tried").innerText(), /passed alone, under 3 conditions/);
+  const families = await page.locator("#coverage tbody tr").evaluateAll((rows) => {
+    return rows.map((row) =>
+      [...row.children]
+        .map((cell) => cell.textContent)
+        .join(" ")
+        .trim(),
+    );
+  });
+  assert.deepEqual(families, [
+    "signals  7/9 2 to fix",
+    "locale  7/9",
+    "company  7/9",
+    "leaks  7/9",
+    "reruns  7/9",
+    "timing  7/9 1 to fix",
+  ]);
+  const timing = page.locator("#coverage tr", { hasText: "timing" }).getByRole("img");
+  const shares = "1 failed, 6 passed, 1 cannot be tried, 1 not reached";
+  assert.equal(await timing.getAttribute("aria-label"), shares);
+  const save = page.getByRole("button", { name: "Save the report" });
+  for (const part of [page.locator("#coverage"), page.locator(".cause > summary").first(), save]) {
+    const box = await part.boundingBox();
+    assert.ok(box && box.y + box.height < 720, `${part} is not on the first screen`);
+  }
   // A letter for each of six kinds of run and four conditions: failed, noted, passed, untried.
   const rows = ["wrong", "reaps_a", "job.pid", "noted", "unfinished", "it steady"];
   assert.deepEqual(await Promise.all(rows.map((name) => states(page, name))), [
     "fuuuuuuuuu",
     "ppppppfppu",
-    "ppfppppppu",
+    "ppppfppppu",
     "pppppppnuu",
     "puuuuuuuuu",
     "pppppppppu",
   ]);
+}
+
+/** @param {Page} page */
+async function byKeyboard(page) {
+  await tabTo(page, "Save the report");
+  const [saved] = await Promise.all([page.waitForEvent("download"), press(page, "Enter")]);
+  const savedText = readFileSync(await saved.path(), "utf8");
+  assert.deepEqual(JSON.parse(savedText), JSON.parse(stored));
+  assert.match(savedText, /"seed":18446744073709551615/);
 
   await tabTo(page, "SIGCHLD is ignored");
-  for (const key of ["Enter", "Tab", "ArrowDown"]) await page.keyboard.press(key);
+  await press(page, "Enter", "Tab", "ArrowDown");
   assert.match(await page.locator(".cause mark").innerText(), /7\s+assert!\(child/);
   await tabTo(page, "Copy the replay command");
   assert.equal(await copied(page), storedFinding("03")?.replay);
   await tabTo(page, "Output of a failing run");
   await page.keyboard.press("Enter");
   assert.equal(await page.locator(".output").textContent(), "thread panicked");
-  await tabTo(page, "Replay it on another machine");
-  for (const key of ["Enter", "Tab"]) await page.keyboard.press(key);
-  const [saved] = await Promise.all([page.waitForEvent("download"), page.keyboard.press("Enter")]);
-  const savedText = readFileSync(await saved.path(), "utf8");
-  assert.deepEqual(JSON.parse(savedText), JSON.parse(stored));
-  assert.match(savedText, /"seed":18446744073709551615/);
+
+  // A test with no finding opens too, and Escape leads back to where one was.
+  await page.keyboard.type("/unfinished\n");
+  const dialog = page.getByRole("dialog");
+  assert.match(await dialog.innerText(), /^it unfinished.*the hunt ended first\s+company, leaks/s);
+  await press(page, "Escape");
+  assert.equal(await focused(page), "Find a test");
+  await press(page, "Control+A");
+  await page.keyboard.type("reaps\n");
+  await press(page, "ArrowDown", "Enter");
+  assert.match(await dialog.locator("h2").innerText(), /reaps_b$/);
+  await tabTo(page, "Copy the replay command");
+  assert.equal(await copied(page), storedFinding("03")?.replay);
 
   await page.keyboard.type("/JOB it");
-  await tabTo(page, "alone, as things are: passed");
-  for (const key of ["End", "Home", "ArrowRight", "ArrowRight"]) await page.keyboard.press(key);
+  await press(page, "ArrowDown", "End", "Home", ...Array(5).fill("ArrowRight"));
   assert.match(await page.locator(".readout").innerText(), /pauses at system calls: failed/);
   await page.keyboard.press("Enter");
   assert.match((await focused(page)) ?? "", /^timingwrites job.pid/);
-  const steps = await page.locator(".timeline tbody tr").allTextContents();
-  assert.deepEqual(steps, [
-    "−0.2writes job.pid",
-    "0.0paused",
-    "9.0reads nothingwent wrong",
-    "61.0goes on",
+  assert.deepEqual(await steps(page), [
+    "−0.2 writes job.pid",
+    "0.0 paused",
+    "9.0 reads nothing went wrong",
+    "61.0 goes on",
   ]);
   assert.equal(await page.locator(".timeline tr:has(.wrong) .held").count(), 1);
+  await page.getByRole("searchbox").fill("");
+}
 
-  await page.locator("input").fill("");
-  await page.locator(".cause.unconfirmed > summary").press("Enter");
-  assert.equal(await page.locator(".cause.unconfirmed .message").textContent(), "wrong once");
+/** @param {Page} page */
+async function openAll(page) {
+  for (const card of await page.locator(".cause").all()) {
+    if ((await card.getAttribute("open")) === null) await card.locator("> summary").press("Enter");
+  }
+}
+
+/** @param {Page} page */
+async function inLightAndDark(page) {
   await page.evaluate(axe.source);
   for (const colorScheme of /** @type {const} */ (["light", "dark"])) {
     await page.emulateMedia({ colorScheme });
     assert.equal(await isDark(page), colorScheme === "dark");
-    const barriers = "axe.run().then((it) => it.violations.map((v) => [v.id, v.nodes[0].html]))";
-    assert.deepEqual(await page.evaluate(barriers), []);
+    const { measured, faint } = await page.evaluate(faintParts);
+    assert.deepEqual(faint, [], colorScheme);
+    assert.ok(measured > 200, `only ${measured} parts were measured`);
   }
+  const barriers = "axe.run().then((it) => it.violations.map((v) => [v.id, v.nodes[0].html]))";
+  assert.deepEqual(await page.evaluate(barriers), []);
   await page.getByRole("button", { name: "Light / dark" }).press("Enter");
   assert.equal(await isDark(page), false);
-  await page.setViewportSize({ width: 380, height: 700 });
-  assert.equal(await spillsOver(page), false);
+}
+
+/** @param {Page} page */
+async function atEveryWidth(page) {
+  for (const width of [1280, 360]) {
+    await page.setViewportSize({ width, height: 720 });
+    assert.equal(await spillsOver(page), false);
+    assert.deepEqual(await cutOff(page, ".test, .timeline td div, .source mark"), [], `${width}`);
+  }
+}
+
+/** @param {Page} page */
+async function reading(page) {
+  await firstScreen(page);
+  await byKeyboard(page);
+  await openAll(page);
+  assert.equal(await page.locator(".cause.unconfirmed .message").textContent(), "wrong once");
+  await inLightAndDark(page);
+  await atEveryWidth(page);
+  // With no room for a column each, a step says whose it is.
+  assert.equal((await steps(page))[2], "9.0 reader reads nothing went wrong");
 }
 
 /** @param {Page} page */
@@ -130,7 +230,7 @@ async function crowded(page) {
   await page.getByLabel("Verdict").selectOption("flaky");
   assert.equal(await position.textContent(), "1–40 of 301");
   await page.getByLabel("Verdict").selectOption("any verdict");
-  await page.locator("input").fill("t9698");
+  await page.getByRole("searchbox").fill("t9698");
   assert.deepEqual(await page.locator(".grid .test").allTextContents(), ["it module::t9698"]);
   await page.getByRole("button", { name: "Show more of the other 251" }).press("Enter");
   assert.match((await focused(page)) ?? "", /z049/);
@@ -138,7 +238,7 @@ async function crowded(page) {
   await page.goto(`${address}#05`);
   const card = page.locator(".cause", { has: page.locator(".timeline") });
   for (const fold of await card.locator(".more > summary").all()) await fold.press("Enter");
-  await page.locator("input").fill("<img");
+  await page.getByRole("searchbox").fill("<img");
   for (const part of ["h3", ".subject", ".message", ".output", ".timeline", ".sources", ".facts"]) {
     assert.match(await card.locator(part).innerText(), /<\/script><img src=x.*\ufffdend/s, part);
   }

@@ -2,6 +2,8 @@
 //!
 //! Users' text enters only as JSON, and the script puts it only into text nodes.
 
+mod families;
+
 use crate::conditions::BUILT_IN;
 use crate::model::{Cause, Report, Source, StageId, Standing};
 use crate::output::{Shown, words};
@@ -15,7 +17,9 @@ use std::path::Path;
 const FRAME: &str = include_str!("page.html");
 const STYLE: &str = concat!(
     include_str!("style/base.css"),
+    include_str!("style/coverage.css"),
     include_str!("style/findings.css"),
+    include_str!("style/timeline.css"),
     include_str!("style/grid.css"),
 );
 const SCRIPT: &str = concat!(
@@ -24,6 +28,8 @@ const SCRIPT: &str = concat!(
     include_str!("script/finding.js"),
     include_str!("script/causes.js"),
     include_str!("script/cells.js"),
+    include_str!("script/coverage.js"),
+    include_str!("script/test.js"),
     include_str!("script/grid.js"),
     include_str!("script/page.js"),
 );
@@ -46,6 +52,10 @@ struct Extras<'a> {
     omissions: Vec<(String, &'a str)>,
     /// The stages that a test can be said to have passed.
     stages: Vec<StageId>,
+    families: Vec<families::Covered<'a>>,
+    stage_columns: Vec<families::StageColumn>,
+    /// The stage to which each finding belongs, by its id.
+    finding_stages: BTreeMap<&'a str, StageId>,
     /// For each condition, the cause that it may share with others.
     condition_causes: BTreeMap<&'static str, &'static str>,
 }
@@ -79,6 +89,12 @@ pub(super) fn write(path: &Path, Shown { report, stale, status, .. }: &Shown) ->
         grounds: words::grounds(report),
         omissions: words::omissions(report),
         stages: words::claimed_stages(report),
+        families: families::coverage(report),
+        stage_columns: families::stage_columns(report),
+        finding_stages: report
+            .findings()
+            .map(|(_, it)| (&*it.id, families::stage_of(it)))
+            .collect(),
         condition_causes: BUILT_IN.iter().map(|it| (it.name, it.cause)).collect(),
     };
     atomic::write(path, |file| {

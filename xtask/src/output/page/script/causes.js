@@ -18,20 +18,41 @@ function collectCauses() {
   });
 }
 
+let pickers = 0;
+
+/**
+ * A list of radio buttons, since the options of a `<select>` cut long names off.
+ * @param {Case[]} cases @param {(chosen: Case) => void} draw
+ */
+function testPicker(cases, draw) {
+  const name = `picker-${pickers++}`;
+  const labels = cases.map((one) => {
+    const radio = h("input", { type: "radio", name });
+    radio.addEventListener("change", () => draw(one));
+    return h("label", "", radio, testLabel(one.test));
+  });
+  const title = "Tests with this cause";
+  return field(
+    title,
+    h("div", { class: "picker", role: "radiogroup", "aria-label": title }, ...labels),
+  );
+}
+
 /** @param {Cause} cause */
 function causeCard({ kind, trigger, standing, cases }) {
   const view = h("div", "");
-  const picker = h("select", { "aria-label": "Test", size: String(Math.min(cases.length, 5)) });
-  const draw = () => {
-    const chosen = cases[Math.max(picker.selectedIndex, 0)];
-    if (chosen) view.replaceChildren(caseView(chosen));
+  /** @param {Case | undefined} chosen */
+  const draw = (chosen) => chosen && view.replaceChildren(caseView(chosen));
+  /** @param {number} at @param {Element} within */
+  const choose = (at, within) => {
+    const radio = within.querySelectorAll("input")[at];
+    if (radio) radio.checked = true;
+    draw(cases[at]);
   };
-  picker.addEventListener("change", draw);
   const body = () => {
-    for (const { test } of cases) picker.append(h("option", "", testName(test)));
-    picker.selectedIndex = 0;
-    draw();
-    return h("div", "body", cases.length > 1 && field("Tests with this cause", picker), view);
+    const made = h("div", "body", cases.length > 1 && testPicker(cases, draw), view);
+    choose(0, made);
+    return made;
   };
   const only = cases.length === 1 ? cases[0] : undefined;
   // With no trigger, only the message tells one cause from the next.
@@ -45,8 +66,9 @@ function causeCard({ kind, trigger, standing, cases }) {
   /** @param {string} id */
   const reveal = (id) => {
     open();
-    picker.selectedIndex = cases.findIndex((it) => it.id === id);
-    draw();
+    const at = cases.findIndex((it) => it.id === id);
+    choose(at, element);
+    element.querySelector(":checked")?.scrollIntoView({ block: "nearest" });
     element.scrollIntoView();
     element.querySelector("summary")?.focus();
   };

@@ -1,25 +1,5 @@
 // What each cell of the grid says. Nothing is called passed unless the report shows it was tried.
 
-/** @type {[StageId, string, string][]} */
-const STAGES = [
-  ["baseline", "alone", "alone, as things are"],
-  ["reruns", "reruns", "plain reruns"],
-  ["timing", "pauses", "pauses at system calls"],
-  ["company", "company", "the other tests of its binary"],
-  ["leaks", "leaks", "a look for processes left behind"],
-  ["pairs", "pairs", "two conditions together"],
-];
-
-/** @type {Record<Kind, StageId>} */
-const STAGE_OF_KIND = {
-  environment: "baseline",
-  order: "company",
-  concurrency: "company",
-  timing: "timing",
-  leak: "leaks",
-  random: "reruns",
-};
-
 /** @returns {Column[]} */
 function gridColumns() {
   const families = [...new Set(report.conditions.map(({ family }) => family))];
@@ -27,10 +7,10 @@ function gridColumns() {
     report.conditions.filter((it) => it.family === name),
   );
   return [
-    ...STAGES.map(([stage, name, about]) => ({ group: "runs", name, about, stage })),
+    ...extras.stage_columns.map((column) => ({ group: "runs", ...column })),
     ...conditions.map((condition) => {
       const { family: group, name, trigger: about } = condition;
-      return { group, name, about, stage: /** @type {StageId} */ ("conditions"), condition };
+      return { group, name, about, stage: "conditions", condition };
     }),
   ];
 }
@@ -60,20 +40,16 @@ function failedSibling(test, { name }) {
 
 /** @param {Finding} finding @param {Column} column */
 function belongsTo(finding, { stage, condition }) {
-  const names = conditionsOf(finding);
-  if (condition) return names.includes(condition.name);
-  if (finding.kind !== "environment" || names.length === 0) {
-    return stage === STAGE_OF_KIND[finding.kind];
-  }
-  return stage === "pairs" && names.length > 1;
+  if (condition) return conditionsOf(finding).includes(condition.name);
+  return stage === extras.finding_stages[finding.id];
 }
 
 /** @param {Test} test @param {Column} column @returns {string | undefined} */
 function whyUntried(test, { stage, condition }) {
   if (condition?.not_tried) return condition.not_tried;
-  if (stage === "pairs" && test.thorough?.includes(stage)) return undefined;
+  if (!extras.stages.includes(stage) && test.thorough?.includes(stage)) return undefined;
   if (!extras.stages.includes(stage)) return "it was not in this hunt's plan";
-  if (condition && test.ruled_out?.some((it) => it === condition.name || it === condition.family)) {
+  if (test.ruled_out?.some((it) => it === condition?.name || it === (condition?.family ?? stage))) {
     return "ruled out, since a recorded run shows that it cannot matter";
   }
   const sibling = condition && failedSibling(test, condition);

@@ -47,6 +47,9 @@ function prose(text) {
   return h("span", "", ...parts.map((part, at) => (at % 2 ? h("code", "", part) : part)));
 }
 
+/** @param {string} text */
+const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
 /** @param {number} value */
 const figure = (value) => value.toLocaleString("en-US");
 
@@ -65,12 +68,9 @@ function testName(test) {
 /** @param {Test} test */
 function testLabel(test) {
   const target = testName(test) !== test.name && h("span", "dim", `${test.target} `);
-  return h(
-    "span",
-    { class: "test", title: `${test.package}: ${testName(test)}` },
-    target,
-    test.name,
-  );
+  // A long name breaks between its words, and is never cut: its end tells it from its neighbours.
+  const words = test.name.split(/(?<=::|_)/).flatMap((word) => [word, h("wbr", "")]);
+  return h("span", { class: "test", title: `package ${test.package}` }, target, ...words);
 }
 
 /** @param {string} label @param {(pressed: HTMLButtonElement) => void} action */
@@ -127,11 +127,8 @@ function copyable(what, text) {
   return h("div", "copyable", shown, copy);
 }
 
-/**
- * @param {string} caption @param {Excerpt} excerpt @param {number | null} line
- * @param {"pause" | "wrong"} mark
- */
-function sourceLines(caption, excerpt, line, mark) {
+/** @param {string} label @param {Excerpt} source @param {"pause" | "wrong"} mark */
+function sourceLines(label, { file, line, excerpt }, mark) {
   const indents = excerpt.filter(([, text]) => text.trim()).map(([, text]) => text.search(/\S/));
   const indent = Math.min(...indents);
   const rows = excerpt.map(([number, text]) => {
@@ -139,5 +136,6 @@ function sourceLines(caption, excerpt, line, mark) {
     return number === line ? h("mark", mark, ...parts) : h("span", "", ...parts);
   });
   const lines = rows.length > 0 && h("pre", "", ...rows);
-  return h("figure", "source", h("figcaption", "", caption), lines);
+  const place = h("span", "test", line ? `${file}:${line}` : file);
+  return h("figure", "source", h("figcaption", "", h("b", "", sentence(label)), " ", place), lines);
 }

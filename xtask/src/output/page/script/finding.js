@@ -12,19 +12,38 @@ function tally(label, { failed, runs }) {
 
 /** @param {Finding} finding */
 function evidence({ rate, with_trigger, without_trigger }) {
-  if (!rate) return [tally("With it", with_trigger), tally("Without", without_trigger)];
+  const both = [tally("With it", with_trigger), tally("Without", without_trigger)];
+  if (!rate) return both;
   const [estimate, low, high] = [rate.estimate, rate.low, rate.high].map((share) => {
     return `${(100 * share).toFixed(1)}%`;
   });
   const interval = `${estimate} of runs fail; with 95% confidence, ${low} to ${high}.`;
-  return [tally("Reruns", with_trigger), h("p", "dim", interval)];
+  const tallies = without_trigger.runs > 0 ? both : [tally("Reruns", with_trigger)];
+  return [...tallies, h("p", "dim", interval)];
+}
+
+/**
+ * A line in a dependency has no excerpt, and neither has one in an old report.
+ * @param {string} label @param {Failure} failure @param {Failure["location"]} place
+ */
+function linesAt(label, { excerpts }, place) {
+  if (!place) return null;
+  const stored = excerpts?.find(({ file, line }) => file === place.file && line === place.line);
+  return sourceLines(label, stored ?? { ...place, excerpt: [] }, "wrong");
 }
 
 /** @param {Failure} failure */
-function failedLines({ location, excerpts }) {
-  if (!location) return null;
-  const place = `${location.file}:${location.line}`;
-  return sourceLines(`Failed at ${place}`, excerpts?.[0]?.excerpt ?? [], location.line, "wrong");
+const failedLines = (failure) => [linesAt("It fails here", failure, failure.location)];
+
+/** @param {Finding} finding */
+function sourcesOf(finding) {
+  const { race, origin } = finding;
+  const all = [
+    race?.source && sourceLines("Paused here", race.source, "pause"),
+    origin && sourceLines(origin.label, origin.source, "pause"),
+    ...failedLines(finding),
+  ];
+  return all.some(Boolean) && h("div", "sources", ...all);
 }
 
 /** @param {Failure} failure */
@@ -44,17 +63,11 @@ function acceptFold({ id, test }) {
   return folded("more", ["Accept it for now"], body).element;
 }
 
-function saveReport() {
-  const file = new Blob([embedded("report")], { type: "application/json" });
-  h("a", { href: URL.createObjectURL(file), download: SAVED_REPORT }).click();
-}
-
 /** @param {Finding} finding */
 function elsewhereFold({ id }) {
   const word = /^\w+$/.test(id) ? id : `'${id.replaceAll("'", "'\\''")}'`;
   const command = `cargo steadfast replay ${SAVED_REPORT} --finding ${word}`;
-  const save = button("Save the report", saveReport);
-  const advice = h("p", "", save, " into your checkout, and run there:");
+  const advice = h("p", "", "Save the report into your checkout, and run there:");
   const body = () => h("div", "", advice, copyable("the command for a saved report", command));
   return folded("more", ["Replay it on another machine"], body).element;
 }
@@ -63,7 +76,7 @@ function elsewhereFold({ id }) {
 function failuresView({ test }) {
   return (test.failures ?? []).flatMap((failure) => [
     field(`Failed ${count(failure.count, "time")} with`, block("message", failure.message)),
-    failedLines(failure),
+    ...failedLines(failure),
     outputFold(failure),
   ]);
 }
@@ -74,7 +87,7 @@ function findingView(finding) {
   const message = field("The failure", block("message", finding.message));
   return [
     h("div", "pair", message, field("The evidence", ...evidence(finding))),
-    race ? raceView(race, failedLines(finding)) : failedLines(finding),
+    race ? raceView(race, sourcesOf(finding)) : sourcesOf(finding),
     field("Likely fix", h("p", "", prose(finding.fix))),
     field("Replay", copyable("the replay command", finding.replay)),
     shell && field("Without flake-hunt", copyable("the shell line", shell)),

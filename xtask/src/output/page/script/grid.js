@@ -31,18 +31,20 @@ function gridRow(test, columns) {
     return h("td", { ...attributes, "aria-label": label, "data-link": link });
   });
   const verdict = h("span", `verdict ${test.verdict}`, test.verdict);
-  const name = h("th", { scope: "row", class: "name" }, h("div", "", verdict, testLabel(test)));
+  const attributes = { scope: "row", class: "name", tabindex: "-1" };
+  const name = h("th", attributes, h("div", "", verdict, testLabel(test)));
   return h("tr", "", name, ...cells);
 }
 
 /**
- * One stop for the Tab key; the arrows move within it, and Enter follows a failure.
+ * One stop for the Tab key; the arrows move within it, and Enter follows a failure or
+ * opens a test.
  * @param {HTMLTableSectionElement} body @param {HTMLElement} readout
- * @param {(id: string) => void} reveal
+ * @param {(id: string) => void} reveal @param {(row: number) => void} open
  */
-function steer(body, readout, reveal) {
+function steer(body, readout, reveal, open) {
   /** @param {Event} event */
-  const cellAt = ({ target }) => (target instanceof HTMLTableCellElement ? target : undefined);
+  const cellAt = ({ target }) => (target instanceof Element ? target.closest("td, th") : null);
   /** @param {Event} event */
   const explain = (event) => {
     const cell = cellAt(event);
@@ -52,8 +54,10 @@ function steer(body, readout, reveal) {
   };
   /** @param {Event} event */
   const follow = (event) => {
-    const id = cellAt(event)?.dataset.link;
+    const cell = cellAt(event);
+    const [id, row] = [cell?.getAttribute("data-link"), cell?.closest("tr")];
     if (id) reveal(id);
+    else if (row) open(row.sectionRowIndex);
   };
   body.addEventListener("mouseover", explain);
   body.addEventListener("click", follow);
@@ -65,15 +69,15 @@ function steer(body, readout, reveal) {
   body.addEventListener("keydown", (event) => {
     const cell = cellAt(event);
     const row = cell?.closest("tr");
-    if (!cell || !row || event.altKey || event.metaKey) return;
+    if (!(cell instanceof HTMLTableCellElement) || !row || event.altKey || event.metaKey) return;
     const [y, x] = [row.sectionRowIndex, cell.cellIndex];
     /** @type {Record<string, [number, number] | undefined>} */
     const moves = {
       ArrowUp: [y - 1, x],
       ArrowDown: [y + 1, x],
-      ArrowLeft: [y, Math.max(x - 1, 1)],
+      ArrowLeft: [y, x - 1],
       ArrowRight: [y, x + 1],
-      Home: [y, 1],
+      Home: [y, 0],
       End: [y, row.cells.length - 1],
     };
     const move = moves[event.key];
@@ -97,16 +101,16 @@ function legend() {
   return h("ul", "legend", ...keys);
 }
 
-/** @param {(id: string) => void} reveal */
-function gridSection(reveal) {
+/** @param {Cause[]} causes @param {(id: string) => void} reveal */
+function gridSection(causes, reveal) {
   const columns = gridColumns();
   /** @param {Test} test */
   const rank = (test) => 2 * VERDICTS.indexOf(test.verdict) + (test.findings.length ? 0 : 1);
   const all = [...report.tests].sort((a, b) => rank(a) - rank(b));
   const searched = all.map((test) => `${test.package} ${testName(test)}`.toLowerCase());
 
-  const placeholder = "Filter tests (press /)";
-  const search = h("input", { type: "search", placeholder, "aria-label": "Filter tests" });
+  const placeholder = "Find a test (press /)";
+  const search = h("input", { type: "search", placeholder, "aria-label": "Find a test" });
   const options = VERDICTS.map((verdict) => h("option", { value: verdict }, verdict));
   const verdict = h(
     "select",
@@ -119,7 +123,7 @@ function gridSection(reveal) {
   const readout = h(
     "p",
     "readout",
-    "Point at a cell, or use the arrow keys; Enter opens a failure.",
+    "Point at a cell, or use the arrow keys; Enter opens a test or a failure.",
   );
   let matches = all;
   let first = 0;
@@ -130,7 +134,7 @@ function gridSection(reveal) {
     first = from;
     const page = matches.slice(first, first + ROWS);
     body.replaceChildren(...page.map((test) => gridRow(test, columns)));
-    body.querySelector("td")?.setAttribute("tabindex", "0");
+    body.querySelector("th")?.setAttribute("tabindex", "0");
     const range = `${figure(first + 1)}–${figure(first + page.length)}`;
     position.textContent = page.length
       ? `${range} of ${figure(matches.length)}`
@@ -149,14 +153,31 @@ function gridSection(reveal) {
     });
     turnTo(0);
   };
+  /** @param {number} row */
+  const open = (row) => {
+    const test = matches[first + row];
+    if (test) openTest(test, causes, columns);
+  };
   search.addEventListener("input", filter);
+  search.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" && event.key !== "ArrowDown") return;
+    event.preventDefault();
+    if (event.key === "Enter" && matches.length === 1) open(0);
+    else body.querySelector("th")?.focus();
+  });
+  const find = () => {
+    element.scrollIntoView();
+    search.focus();
+    search.select();
+  };
   verdict.addEventListener("change", filter);
   document.addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.target === search || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
-    search.focus();
+    document.querySelector("dialog")?.close();
+    find();
   });
-  steer(body, readout, reveal);
+  steer(body, readout, reveal, open);
   turnTo(0);
 
   const title = "Tests against conditions";
@@ -169,5 +190,5 @@ function gridSection(reveal) {
     h("div", "grid", h("div", "scroller", table), readout),
   );
   element.hidden = all.length === 0;
-  return element;
+  return { element, find };
 }

@@ -25,8 +25,13 @@ function themeButton() {
   return button("Light / dark", () => (root.style.colorScheme = isDark() ? "light" : "dark"));
 }
 
-/** @param {string} title */
-function masthead(title) {
+function saveReport() {
+  const file = new Blob([embedded("report")], { type: "application/json" });
+  h("a", { href: URL.createObjectURL(file), download: SAVED_REPORT }).click();
+}
+
+/** @param {string} title @param {() => void} findTest */
+function masthead(title, findTest) {
   const { commit, shard, tests } = report;
   const facts = [
     count(tests.length, "test"),
@@ -48,11 +53,15 @@ function masthead(title) {
   const totals = shares.map(({ verdict, size }) => {
     return h("li", `verdict ${verdict}`, `${figure(size)} ${verdict}`);
   });
-  const skip = tests.length > 0 && h("a", { href: "#tests" }, "All tests");
+  const actions = [
+    tests.length > 0 && button("Find a test", findTest),
+    button("Save the report", saveReport),
+    themeButton(),
+  ];
   return h(
     "header",
     "",
-    h("nav", "", h("p", "", h("b", "", "flake-hunt"), ` · ${extras.project}`), skip, themeButton()),
+    h("nav", "", h("p", "", h("b", "", "flake-hunt"), ` · ${extras.project}`), ...actions),
     h("h1", "", title),
     h("div", "shares", ...bars),
     h("div", "totals", h("ul", "", ...totals), h("p", "dim", facts.filter(Boolean).join(" · "))),
@@ -60,7 +69,7 @@ function masthead(title) {
 }
 
 function notices() {
-  const coverage = extras.coverage.map((it) => `${it.charAt(0).toUpperCase()}${it.slice(1)}.`);
+  const coverage = extras.coverage.map((it) => `${sentence(it)}.`);
   const lines = [coverage.join(" "), ...extras.stale];
   return lines.map((line) => line && h("p", "notice", prose(line)));
 }
@@ -75,18 +84,26 @@ function drawPage() {
   const causes = collectCauses();
   const title = headline(causes);
   const findings = causesSection(causes);
-  const grid = gridSection(findings.reveal);
+  const grid = gridSection(causes, findings.reveal);
+  const overview = h("div", "overview", coverageSection(), findings.element);
   const tried = listSection("tried", "What was tried", extras.grounds);
   const notTried = listSection("not-tried", "Not tried", extras.omissions);
   const caution = "The values of secret variables are masked. Read the rest before you share it.";
   document.title = `${title} · flake-hunt · ${extras.project}`;
   document.body.append(
-    masthead(title),
-    h("main", "", ...notices(), findings.element, grid, tried, notTried),
+    masthead(title, grid.find),
+    h("main", "", ...notices(), overview, grid.element, tried, notTried),
     h("footer", "dim", `steadfast ${report.version}. ${caution}`),
   );
-  const followLink = () => findings.reveal(location.hash.slice(1));
+  const followLink = () => {
+    document.querySelector("dialog")?.close();
+    findings.reveal(location.hash.slice(1));
+  };
   addEventListener("hashchange", followLink);
+  // A link to where the address already points changes nothing that the browser would tell of.
+  addEventListener("click", ({ target }) => {
+    if (target instanceof HTMLAnchorElement && target.href === location.href) followLink();
+  });
   followLink();
 }
 

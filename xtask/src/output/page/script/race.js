@@ -24,14 +24,17 @@ function timeline(lanes) {
   const rows = [...late, ...steps].sort((a, b) => a.at_us - b.at_us);
 
   const isHeld = lanes.map(() => false);
-  const body = rows.map((step) => {
+  const body = rows.map((step, at) => {
     if (step.mark === "pause") isHeld[step.lane] = late.some(({ lane }) => lane === step.lane);
     if (step.mark === "resume") isHeld[step.lane] = false;
-    const cells = lanes.map((_, lane) => {
+    const cells = lanes.map(({ name }, lane) => {
       const held = isHeld[lane] ? "held" : "";
-      if (lane !== step.lane) return h("td", held);
+      if (lane !== step.lane) return h("td", held, h("span", "rail"));
       const flag = step.mark === "wrong" && h("strong", "", "went wrong");
-      return h("td", `${step.mark} ${held}`, h("div", "", prose(step.text), flag));
+      // A narrow page has no room for the names above the lanes.
+      const who = rows[at - 1]?.lane !== lane && h("span", "who", prose(name));
+      const words = h("div", "", who, prose(step.text), flag);
+      return h("td", `${step.mark} ${held}`, h("span", "rail dot"), words);
     });
     return h("tr", "", h("th", { scope: "row" }, millis(step.at_us)), ...cells);
   });
@@ -41,11 +44,8 @@ function timeline(lanes) {
   return h("div", { class: "timeline", tabindex: "0" }, table);
 }
 
-/** @param {Race} race @param {Child} failedAt The source lines of the check that failed. */
-function raceView(race, failedAt) {
-  const { source } = race;
-  const place = source?.line ? `at ${source.file}:${source.line}` : `in ${source?.file}`;
-  const pausedAt = source && sourceLines(`Paused ${place}`, source.excerpt, source.line, "pause");
+/** @param {Race} race @param {Child} sources */
+function raceView(race, sources) {
   const nature = race.nature === "ordering_window" ? "An ordering window" : "A time budget";
   const others = race.other_sites;
   const facts = [
@@ -56,12 +56,7 @@ function raceView(race, failedAt) {
   ];
   return field(
     `${nature}: a pause of ${figure(race.smallest_pause_ms)} ms is enough`,
-    h(
-      "div",
-      "race",
-      race.lanes.length > 0 && timeline(race.lanes),
-      (pausedAt || failedAt) && h("div", "sources", pausedAt, failedAt),
-    ),
+    h("div", "race", race.lanes.length > 0 && timeline(race.lanes), sources),
     h("ul", "facts", ...facts.map((fact) => fact && h("li", "", prose(fact)))),
   );
 }

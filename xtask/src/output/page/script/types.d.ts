@@ -1,9 +1,7 @@
 // The parts of the report, format 1, that the page reads.
 
-type StageId = "baseline" | "conditions" | "company" | "leaks" | "reruns" | "timing" | "pairs";
+type StageId = string;
 type Verdict = "broken" | "flaky" | "incomplete" | "steady";
-type Kind = "environment" | "order" | "concurrency" | "timing" | "leak" | "random";
-type Excerpt = [line: number, text: string][];
 type Provocation = string | { condition?: string };
 
 interface HuntReport {
@@ -26,7 +24,20 @@ interface Extras {
   grounds: [label: string, text: string][];
   omissions: [what: string, reason: string][];
   stages: StageId[];
+  families: Covered[];
+  stage_columns: { stage: StageId; name: string; about: string }[];
+  finding_stages: Record<string, StageId | undefined>;
   condition_causes: Record<string, string | undefined>;
+}
+
+interface Covered {
+  name: string;
+  left_out: string | null;
+  failed: number;
+  first_error: string | null;
+  passed: number;
+  excused: number;
+  unreached: number;
 }
 
 interface Condition {
@@ -63,18 +74,25 @@ interface Failure {
   message: string;
   location: { file: string; line: number } | null;
   output: string;
-  excerpts?: { excerpt: Excerpt }[];
+  excerpts?: Excerpt[];
+}
+
+interface Excerpt {
+  file: string;
+  line: number | null;
+  excerpt: [line: number, text: string][];
 }
 
 interface Finding extends Failure {
   id: string;
-  kind: Kind;
+  kind: string;
   severity: "error" | "note";
   trigger: string;
   with_trigger: Counts;
   without_trigger: Counts;
   rate?: { estimate: number; low: number; high: number };
   race?: Race;
+  origin?: { label: string; source: Excerpt };
   fix: string;
   replay: string;
   shell?: string;
@@ -94,7 +112,7 @@ interface Race {
   smallest_pause_ms: number;
   other_test: string | null;
   other_sites: number;
-  source: { file: string; line: number | null; excerpt: Excerpt } | null;
+  source: Excerpt | null;
   lanes: { name: string; events: Step[] }[];
 }
 
@@ -118,7 +136,7 @@ interface Case {
 }
 
 interface Cause {
-  kind: Kind | "broken" | "unconfirmed";
+  kind: string;
   trigger: string;
   standing: Standing;
   cases: Case[];
