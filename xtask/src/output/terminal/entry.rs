@@ -105,7 +105,9 @@ fn evidence(cause: &Cause) -> String {
 
 /// The message, and if asked the end of whatever else the run printed.
 pub(super) fn failure(failure: &Failure, with_output: bool, detail: Detail) -> Vec<String> {
-    let mut lines = vec![line(4, "", &headline(failure))];
+    let is_quoted = failure.excerpts.len() == failure.places().count();
+    let first = if is_quoted { first_line(failure) } else { headline(failure) };
+    let mut lines = vec![line(4, "", &first)];
     let rest = failure.message.lines().skip(1).take(detail.choose(2, 7));
     lines.extend(rest.map(|text| line(6, "", &quote(text))));
     if with_output {
@@ -157,7 +159,11 @@ fn others(cause: &Cause, detail: Detail) -> Vec<String> {
 
 fn headline(failure: &Failure) -> String {
     let place = failure.location.as_ref().map(|place| format!("{place}: ")).unwrap_or_default();
-    place + &quote(failure.message.lines().next().unwrap_or_default())
+    place + &first_line(failure)
+}
+
+fn first_line(failure: &Failure) -> String {
+    quote(failure.message.lines().next().unwrap_or_default())
 }
 
 fn quote(text: &str) -> String {

@@ -59,7 +59,7 @@ function causeCard({ kind, trigger, standing, cases }) {
   const message = !cases[0]?.finding && cases[0]?.test.failures?.[0]?.message.split("\n")[0];
   const summary = [
     h("span", "badge", standing === "error" || standing === kind ? kind : `${kind} · ${standing}`),
-    h("h3", "", prose(trigger), message && h("span", "dim", `: ${message.slice(0, 80)}`)),
+    h("h3", "", prose(trigger), message && h("span", "dim", `: ${message.replace(/(?<=^.{80}).+/u, "…")}`)),
     h("span", "reach", only ? testLabel(only.test) : count(cases.length, "test")),
   ];
   const { element, open } = folded(`cause ${standing}`, summary, body);
