@@ -36,6 +36,14 @@ fn a_killed_hunt_goes_on_with_what_it_had_confirmed() {
     expect(1, &mut hunt(&repo, &format!("{SURE} --resume")));
     let runs = |report| tests(report).map(|test| &test["runs"]).collect::<Vec<_>>();
     assert_eq!(runs(&report(&repo)), runs(&resumed), "finished work was done again");
+
+    // The finding still shows the line that failed, after the file has lost it.
+    let failed = r#"assert!(Command::new("true").status().unwrap().success());"#;
+    repo.write(KINDS, repo.read(KINDS).replace(failed, ""));
+    let printed = expect(1, merge(sandbox, &[resumed]).arg("--html=page.html"));
+    assert_has(&printed, &format!("--> {KINDS}:16\n"));
+    assert_has(&sandbox.read("page.html"), "status().unwrap().success()");
+
     repo.commit("Change the code");
     assert_has(&expect(2, &mut hunt(&repo, &format!("{SURE} --resume"))), "another commit");
 }
