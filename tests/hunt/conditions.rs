@@ -14,6 +14,7 @@ fn on_a_laptop() -> Hunter {
     std::fs::write(home.join(".gitconfig"), "[user]\nname = Me\nemail = me@example.invalid")
         .unwrap();
     std::fs::write(home.join(".profile"), "# mine").unwrap();
+    hunter.sandbox.set_env("USER", "me").set_env("SHELL", "/bin/sh").set_env("RUST_BACKTRACE", "0");
     hunter
 }
 
@@ -55,8 +56,8 @@ fn each_planted_test_is_blamed_on_its_own_condition(
         }
         let finding = hunted.finding(name);
         assert_eq!(blamed(finding), condition, "{}", hunted.printed);
-        // These are notes: one only meets the ECHILD that any program would.
-        let verdict = if condition.starts_with("sigchld-") { "steady" } else { "flaky" };
+        let notes = ["sigchld-ignored", "sigchld-blocked", "home-unset", "home-missing"];
+        let verdict = if notes.contains(&condition.as_str()) { "steady" } else { "flaky" };
         assert_eq!((&finding["kind"], &test["verdict"]), (&"environment".into(), &verdict.into()));
         assert_eq!(finding["without_trigger"]["failed"], 0);
 

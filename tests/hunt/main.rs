@@ -7,6 +7,7 @@ mod company;
 mod conditions;
 mod demo;
 mod ending;
+mod faults;
 mod harm;
 mod hostile;
 mod leaks;

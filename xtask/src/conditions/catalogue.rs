@@ -2,13 +2,18 @@
 
 use super::Effect::*;
 use super::{Condition, Stdin as In, Tmpdir as Tmp};
-use crate::model::Family::{Git, Inherited, Locale, Machine, Network, Paths, Signals};
+use crate::model::Family::{Git, Inherited, Io, Locale, Machine, Network, Paths, Signals};
 use steadfast_sys::signal::{SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 
 const RESET_SIGNALS: &str = "Start the child with default signal dispositions and an empty mask, \
     as `sandbox.spawn` does.";
 const OWN_STDIN: &str = "Give the child a stdin of its own, such as `Stdio::null()`.";
 const SET_MODE: &str = "Set the mode that the test expects, or check only the bits that matter.";
+const SET_VARIABLE: &str =
+    "Set the variable for the program under test, or give the code a fallback for its absence.";
+const REMOVE_VARIABLE: &str =
+    "Remove the variable for the program under test, with `Command::env_remove`.";
+const OWN_HOME: &str = "Give the test a HOME of its own, with the files that it needs.";
 const CLEAN_GIT: &str = "Run git, and the program under test, with a cleared environment and a \
     private HOME, as `sandbox.command` does.";
 const PIN_ZONE: &str = "Format in UTC, or set TZ for the program under test.";
@@ -35,8 +40,9 @@ pub(crate) const BUILT_IN: &[Condition] = &[
     Condition::new(Signals, "signals-blocked",
         "signals are blocked (SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM)",
         &[Block(&[SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM])], RESET_SIGNALS),
+    // No shell and no CI runner blocks it, and what hangs then is a library's signal handler.
     Condition::new(Signals, "sigchld-blocked", "SIGCHLD is blocked", &[Block(&[SIGCHLD])],
-        "Unblock SIGCHLD where its handler is installed, and clear the mask for children."),
+        "Unblock SIGCHLD where its handler is installed, and clear the mask for children.").note(),
 
     Condition::new(Inherited, "extra-fds", "extra file descriptors are inherited (fds 3 to 9)", &[LowFds],
         "Look for descriptors by what they refer to, and not by their number or count."),
@@ -49,6 +55,12 @@ pub(crate) const BUILT_IN: &[Condition] = &[
         "Recurse less, or set the stack size that the code needs."),
     Condition::new(Inherited, "umask-077", "umask is 077", &[Umask(0o077)], SET_MODE).one_of("umask"),
     Condition::new(Inherited, "umask-002", "umask is 002", &[Umask(0o002)], SET_MODE).one_of("umask"),
+    Condition::new(Inherited, "user-unset", "USER and LOGNAME are not set, as in a container",
+        &[Unset("USER"), Unset("LOGNAME")], SET_VARIABLE),
+    Condition::new(Inherited, "shell-unset", "SHELL is not set, as in a container", &[Unset("SHELL")], SET_VARIABLE),
+    Condition::new(Inherited, "source-date-epoch", "SOURCE_DATE_EPOCH is set, as in a package build",
+        &[Set("SOURCE_DATE_EPOCH", "1600000000")], REMOVE_VARIABLE),
+    Condition::new(Inherited, "rust-backtrace", "RUST_BACKTRACE is 1", &[Set("RUST_BACKTRACE", "1")], REMOVE_VARIABLE),
 
     // Without GIT_DIR beside them, the other variables would pair the decoy with the user's own
     // checkout: to a `git clean` there, every file would look untracked.
@@ -59,13 +71,13 @@ pub(crate) const BUILT_IN: &[Condition] = &[
         &[Decoy("GIT_DIR", ".git"), Decoy("GIT_INDEX_FILE", ".git/index"), Decoy("GIT_WORK_TREE", "."),
           Decoy("GIT_OBJECT_DIRECTORY", ".git/objects"), Decoy("GIT_COMMON_DIR", ".git"), Set("GIT_PREFIX", "")],
         CLEAN_GIT).one_of("git-location"),
-    Condition::new(Git, "git-hook-author", "GIT_AUTHOR_NAME, GIT_AUTHOR_EMAIL and GIT_AUTHOR_DATE are set, as in a commit hook",
-        &[Set("GIT_AUTHOR_NAME", "Outer Commit"), Set("GIT_AUTHOR_EMAIL", "outer@example.invalid"),
-          Set("GIT_AUTHOR_DATE", "@1600000000 +0530")], CLEAN_GIT).on("git-identity"),
     Condition::new(Git, "git-no-identity", "git has no identity (no user.name or user.email in the global config)",
         &[NoUserGitConfig, GitConfig("user.useConfigOnly", "true"), Unset("EMAIL"), Unset("GIT_AUTHOR_NAME"),
           Unset("GIT_AUTHOR_EMAIL"), Unset("GIT_COMMITTER_NAME"), Unset("GIT_COMMITTER_EMAIL")],
         "Give each fixture repository its own identity, as `sandbox.repo` does.").on("git-identity"),
+    Condition::new(Git, "git-hook-author", "GIT_AUTHOR_NAME, GIT_AUTHOR_EMAIL and GIT_AUTHOR_DATE are set, as in a commit hook",
+        &[Set("GIT_AUTHOR_NAME", "Outer Commit"), Set("GIT_AUTHOR_EMAIL", "outer@example.invalid"),
+          Set("GIT_AUTHOR_DATE", "@1600000000 +0530")], CLEAN_GIT).on("git-identity"),
     Condition::new(Git, "git-prune", "the global git config has gc.pruneExpire=now and gc.reflogExpire=now",
         &[GitConfig("gc.pruneExpire", "now"), GitConfig("gc.reflogExpire", "now"),
           GitConfig("gc.reflogExpireUnreachable", "now")],
@@ -101,11 +113,20 @@ pub(crate) const BUILT_IN: &[Condition] = &[
     Condition::new(Paths, "tmpdir-trailing-slash", "TMPDIR ends in a slash", &[Tmpdir(Tmp::TrailingSlash)],
         "Join paths with `Path::join`, and compare them as paths."),
     Condition::new(Paths, "tmpdir-other-filesystem", "TMPDIR is on another file system", &[Tmpdir(Tmp::OtherFileSystem)],
-        "A rename or a hard link cannot cross file systems: make the file beside its destination."),
+        "A rename or a hard link cannot cross file systems: make the file beside its destination.").also_in(Io),
     Condition::new(Paths, "tmpdir-in-repository", "TMPDIR is inside a git repository", &[Tmpdir(Tmp::InRepository)],
         "Stop the search upwards at the test's own directory, as `sandbox.command` does for git."),
-    Condition::new(Paths, "home-empty", "HOME is an empty directory", &[EmptyHome],
-        "Give the test a HOME of its own, with the files that it needs."),
+    Condition::new(Paths, "home-empty", "HOME is an empty directory", &[EmptyHome], OWN_HOME),
+    // Packagers meet these two, and mostly answer with a HOME of their own. Not even root can make
+    // a directory in /proc.
+    Condition::new(Paths, "home-unset", "HOME is not set", &[EmptyHome, Unset("HOME")], OWN_HOME).one_of("home-empty").note(),
+    Condition::new(Paths, "home-missing", "HOME does not exist and cannot be made, as in a package build",
+        &[EmptyHome, Set("HOME", "/proc/nonexistent")], OWN_HOME).one_of("home-empty").note(),
+    Condition::new(Paths, "xdg-directories",
+        "XDG_CONFIG_HOME, XDG_DATA_HOME, XDG_STATE_HOME and XDG_CACHE_HOME are set, to empty directories",
+        &[EmptyFolder("XDG_CONFIG_HOME"), EmptyFolder("XDG_DATA_HOME"), EmptyFolder("XDG_STATE_HOME"),
+          EmptyFolder("XDG_CACHE_HOME")],
+        "They win over HOME: set or remove them wherever the test sets HOME.").on("home-empty"),
 
     Condition::new(Locale, "zone-west", "the time zone is west of UTC (TZ=America/Los_Angeles)",
         &[NeedsZone("America/Los_Angeles"), Set("TZ", "America/Los_Angeles")], PIN_ZONE).one_of("TZ"),
@@ -142,6 +163,19 @@ pub(crate) const BUILT_IN: &[Condition] = &[
         &[Proxy("http_proxy"), Proxy("HTTP_PROXY"), Proxy("https_proxy"), Proxy("HTTPS_PROXY"), Proxy("all_proxy"),
           Proxy("ALL_PROXY"), Unset("no_proxy"), Unset("NO_PROXY")],
         "Turn proxies off in the client that talks to the test's own server."),
+    Condition::new(Network, "port-taken", "a fixed port is already taken (EADDRINUSE)", &[Fault("port-taken")],
+        "Bind port 0, and ask the socket which port it got (`local_addr`)."),
+    Condition::new(Network, "no-ipv6", "the loopback interface has no IPv6 address (::1), as in Docker's default network",
+        &[Fault("no-ipv6")], "Use 127.0.0.1, or skip the test where ::1 cannot be bound.").note(),
+
+    Condition::new(Io, "short-reads", "a read of a pipe or a socket comes back short", &[Fault("short-reads")],
+        "One `read` may give only a part. Use `read_exact` or `read_to_end`, or loop until the message is whole."),
+    Condition::new(Io, "short-writes", "a write to a pipe or a socket comes back short", &[Fault("short-writes")],
+        "One `write` may take only a part. Use `write_all`, or loop on the count that it returns."),
+    Condition::new(Io, "eintr", "a call that blocks is interrupted (EINTR)", &[Fault("eintr")],
+        "Make the call again on `ErrorKind::Interrupted`, as `read_exact` and `write_all` do."),
+    Condition::new(Io, "directory-order", "a directory is listed in another order (`read_dir`)", &[Fault("directory-order")],
+        "Each file system has an order of its own. Sort the entries, or compare them as a set."),
 
     Condition::new(Machine, "one-cpu", "there is one CPU", &[OneCpu],
         "Set the number of workers that the test needs, and do not derive it from the machine."),

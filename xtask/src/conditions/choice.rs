@@ -38,8 +38,9 @@ impl Choice {
         };
         let families: Vec<Family> = all.iter().filter(wanted).copied().collect();
         let entry = |condition: Condition| {
-            let chosen = families.contains(&condition.family)
-                && !without.iter().any(|name| name == condition.name);
+            let is_in = |family| families.contains(&family);
+            let chosen = (is_in(condition.family) || condition.also_in.is_some_and(is_in))
+                && !condition.is_among(without);
             (condition, (!chosen).then(|| LEFT_OUT.to_owned()))
         };
         Ok(Choice { entries: known.into_iter().map(entry).collect(), families })
@@ -76,10 +77,7 @@ impl Choice {
         &'a self,
         provocations: &'a [Provocation],
     ) -> impl Iterator<Item = &'a Condition> {
-        provocations.iter().filter_map(|provocation| match provocation {
-            Provocation::Condition(name) => self.get(name),
-            _ => None,
-        })
+        provocations.iter().filter_map(|provocation| self.get(provocation.condition()?))
     }
 
     pub(crate) fn uses(&self) -> Vec<ConditionUse> {

@@ -1,7 +1,7 @@
 //! A condition: something that real machines have, and that a test may not expect.
 
 use crate::config::CustomCondition;
-use crate::model::Family;
+use crate::model::{Family, Severity};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug)]
@@ -9,6 +9,10 @@ pub(crate) struct Condition {
     /// Reports and settings store it, so it never changes.
     pub name: &'static str,
     pub family: Family,
+    /// A second family that `--only` finds it in.
+    pub also_in: Option<Family>,
+    /// Whether most maintainers would mend a test that fails under it.
+    pub severity: Severity,
     /// Conditions on one dial exclude each other.
     pub dial: &'static str,
     /// Conditions with one cause make one finding: failing in three time zones is one mistake.
@@ -43,6 +47,10 @@ pub(crate) enum Effect {
     Decoy(&'static str, &'static str),
     /// A variable that points to the hunt's own proxy.
     Proxy(&'static str),
+    /// A variable that points to an empty directory made for the run.
+    EmptyFolder(&'static str),
+    /// The tracer gives some system calls the rare result that has this name.
+    Fault(&'static str),
     OneCpu,
     Contention,
     Wrapper(&'static [&'static str]),
@@ -83,7 +91,26 @@ impl Condition {
         effects: &'static [Effect],
         fix: &'static str,
     ) -> Condition {
-        Condition { name, family, dial: name, cause: name, trigger, fix, effects }
+        let (also_in, severity) = (None, Severity::Error);
+        Condition {
+            name,
+            family,
+            also_in,
+            severity,
+            dial: name,
+            cause: name,
+            trigger,
+            fix,
+            effects,
+        }
+    }
+
+    pub(super) const fn note(self) -> Condition {
+        Condition { severity: Severity::Note, ..self }
+    }
+
+    pub(super) const fn also_in(self, family: Family) -> Condition {
+        Condition { also_in: Some(family), ..self }
     }
 
     pub(super) const fn on(self, dial: &'static str) -> Condition {
@@ -93,6 +120,11 @@ impl Condition {
     /// On this dial, with which it also shares its cause.
     pub(super) const fn one_of(self, dial: &'static str) -> Condition {
         Condition { dial, cause: dial, ..self }
+    }
+
+    /// Whether it is applied as a [`Fault`](crate::model::Fault), and so is in no mix.
+    pub(crate) fn is_fault(&self) -> bool {
+        matches!(self.effects, [Effect::Fault(_)])
     }
 
     /// Whether it may slow a run many times over. Such a condition is tried alone.

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 /// Sets of conditions, each to be applied in one run.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Mixes {
-    /// Each condition at least once, with every dial turned in every mix.
+    /// Each condition once.
     pub each: Vec<Vec<&'static str>>,
     /// The rest of the pairs, for failures that need two. Also each condition with each other
     /// dial off, for failures that one condition causes and another hides.
@@ -55,27 +55,28 @@ impl Mixer {
     }
 
     /// Each dial goes through its positions in order first, so that of two conditions with one
-    /// cause, every seed names the same.
+    /// cause, every seed names the same. Then it is off, since most conditions cost some set-up.
     fn dense_row(&mut self, turn: usize) -> Vec<Position> {
         let due = (0..self.sizes.len()).filter(|&dial| turn < self.sizes[dial]);
-        self.complete(due.map(|dial| (dial, Some(turn))).collect(), false)
+        let mut row: Vec<Position> = due.map(|dial| (dial, Some(turn))).collect();
+        let done = (0..self.sizes.len()).filter(|&dial| turn >= self.sizes[dial]);
+        row.extend(done.map(|dial| (dial, None)));
+        self.complete(row)
     }
 
     fn sparse_row(&mut self) -> Option<Vec<Position>> {
         let size = |(a, b): &&(Position, Position)| self.sizes[a.0] * self.sizes[b.0];
         let &(a, b) = self.uncovered.iter().max_by_key(size)?;
-        Some(self.complete(vec![a, b], true))
+        Some(self.complete(vec![a, b]))
     }
 
-    fn complete(&mut self, mut row: Vec<Position>, may_be_off: bool) -> Vec<Position> {
+    fn complete(&mut self, mut row: Vec<Position>) -> Vec<Position> {
         let mut free: Vec<usize> =
             (0..self.sizes.len()).filter(|&dial| row.iter().all(|set| set.0 != dial)).collect();
         self.rng.shuffle(&mut free);
         free.sort_by_key(|&dial| std::cmp::Reverse(self.sizes[dial]));
         for dial in free {
-            let mut choices: Vec<Position> = positions(dial, self.sizes[dial])
-                .filter(|at| may_be_off || at.1.is_some())
-                .collect();
+            let mut choices: Vec<Position> = positions(dial, self.sizes[dial]).collect();
             self.rng.shuffle(&mut choices);
             let gain = |&new: &Position| {
                 row.iter()

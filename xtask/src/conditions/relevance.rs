@@ -29,24 +29,25 @@ impl Effect {
         use Effect::*;
         let reads_home =
             || ["HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"].iter().any(|it| uses.may_read(it));
-        uses.processes
-            || match *self {
-                Set(name, _) | Unset(name) | Decoy(name, _) | Proxy(name) => uses.may_read(name),
-                Ignore(_) | Block(_) => uses.signals,
-                // `/proc/self/status` shows it too.
-                Umask(_) => uses.creates_files || uses.files,
-                LowFds => uses.descriptors,
-                Stdin(_) => uses.stdin,
-                Tmpdir(_) => uses.may_read("TMPDIR"),
-                EmptyHome | GitConfig(..) | GitIgnore(_) | GitHook | NoUserGitConfig => {
-                    reads_home()
-                }
-                OneCpu => uses.cpus || uses.threads,
-                Contention => uses.clocks || uses.threads || uses.sockets || uses.signals,
-                // A recording shows neither a look at a limit nor the depth of the stack.
-                OpenFiles(_) | StackKib(_) | Wrapper(_) => true,
-                NeedsZone(_) | NeedsLocale(_) => false,
+        match *self {
+            Fault(name) => uses.faults.iter().any(|fault| fault.kind.condition() == name),
+            _ if uses.processes => true,
+            Set(name, _) | Unset(name) | Decoy(name, _) | Proxy(name) | EmptyFolder(name) => {
+                uses.may_read(name)
             }
+            Ignore(_) | Block(_) => uses.signals,
+            // `/proc/self/status` shows it too.
+            Umask(_) => uses.creates_files || uses.files,
+            LowFds => uses.descriptors,
+            Stdin(_) => uses.stdin,
+            Tmpdir(_) => uses.may_read("TMPDIR"),
+            EmptyHome | GitConfig(..) | GitIgnore(_) | GitHook | NoUserGitConfig => reads_home(),
+            OneCpu => uses.cpus || uses.threads,
+            Contention => uses.clocks || uses.threads || uses.sockets || uses.signals,
+            // A recording shows neither a look at a limit nor the depth of the stack.
+            OpenFiles(_) | StackKib(_) | Wrapper(_) => true,
+            NeedsZone(_) | NeedsLocale(_) => false,
+        }
     }
 
     /// What a program prints when the effect stops it in the way that it stops every program.
@@ -72,10 +73,9 @@ impl Condition {
         }
     }
 
-    /// Whether any failure under it is only a note. No shell and no CI runner blocks SIGCHLD, and
-    /// what hangs then is a library's signal handler.
-    pub(crate) fn is_out_of_the_ordinary(&self) -> bool {
-        self.effects.contains(&Effect::Block(&[SIGCHLD]))
+    /// Whether it has an error that it gives any program.
+    pub(crate) fn stops_any_program(&self) -> bool {
+        self.effects.iter().any(|effect| !effect.inevitable_signs().is_empty())
     }
 
     /// Whether the test merely met the error that this condition gives any program.
@@ -107,8 +107,9 @@ mod tests {
     }
 
     #[test]
-    fn nothing_is_ruled_out_for_a_test_that_starts_a_process() {
+    fn only_faults_are_ruled_out_for_a_test_that_starts_a_process() {
         let uses = Uses { processes: true, ..Uses::NOTHING };
-        assert!(ruled_out(&Choice::new(&[], &[], &[]).unwrap(), &uses).is_empty());
+        let ruled_out = ruled_out(&Choice::new(&[], &[], &[]).unwrap(), &uses);
+        assert_eq!(ruled_out, ["port-taken", "no-ipv6", "io"]);
     }
 }

@@ -91,6 +91,11 @@ impl Setup {
                     launch.set(name, self.decoy.insert(path).join(inside));
                 }
                 Effect::Proxy(name) => launch.set(name, &shared.proxy),
+                Effect::EmptyFolder(name) => {
+                    let folder = self.folder.join(name);
+                    fs::create_dir_all(&folder)?;
+                    launch.set(name, folder);
+                }
                 Effect::OneCpu => launch.cpus = cpus(1).collect(),
                 // Two, so that the test still sees more than one, and the load is the same on any
                 // size of machine.
@@ -103,7 +108,7 @@ impl Setup {
                     launch.words.extend(words[1..].iter().map(Into::into));
                 }
                 Effect::Tmpdir(_) | Effect::NeedsZone(_) | Effect::NeedsLocale(_) => {}
-                Effect::EmptyHome | Effect::NoUserGitConfig => {}
+                Effect::EmptyHome | Effect::NoUserGitConfig | Effect::Fault(_) => {}
                 Effect::GitConfig(..) | Effect::GitIgnore(_) | Effect::GitHook => {}
             }
         }

@@ -86,6 +86,7 @@ impl Line {
             Effect::NeedsZone(_) | Effect::NeedsLocale(_) => {}
             Effect::Set(name, value) => self.steps.push(format!("export {name}={}", word(value))),
             Effect::Unset(name) => self.steps.push(format!("unset {name}")),
+            Effect::EmptyFolder(name) => self.steps.push(format!("export {name}=\"$(mktemp -d)\"")),
             Effect::Umask(mask) => self.steps.push(format!("umask {mask:03o}")),
             Effect::OpenFiles(most) => self.limit(format!("--nofile={most}:")),
             Effect::StackKib(most) => self.limit(format!("--stack={}:", most * 1024)),

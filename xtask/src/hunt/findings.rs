@@ -30,6 +30,7 @@ impl Confirmed {
 }
 
 /// What a stage says about a cause that it has confirmed.
+#[derive(Clone)]
 pub(crate) struct Draft {
     /// Names the cause the same way in every hunt, on every machine and after unrelated edits.
     /// The finding's id is made from it.

@@ -29,6 +29,8 @@ pub(crate) struct TestState {
     pub protection: Option<Protection>,
     /// The conditions and families that it cannot depend on. `None` until it has been recorded.
     pub ruled_out: Option<Vec<String>>,
+    /// What its first recorded run has used. A resumed hunt does not have it.
+    pub uses: Option<crate::model::Uses>,
 
     pub runs: BTreeMap<StageId, u64>,
     /// The stages that have taken it through the plan.

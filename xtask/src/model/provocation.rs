@@ -34,6 +34,8 @@ pub(crate) enum Provocation {
     /// Under the tracer, with its system calls stopped but not delayed.
     Traced,
     Pause(Box<Pause>),
+    /// A rare result of some system calls.
+    Fault(Box<super::Fault>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,6 +67,7 @@ pub(crate) enum Family {
     Locale,
     Network,
     Machine,
+    Io,
     /// The project's own conditions.
     Custom,
     Company,
@@ -74,6 +77,18 @@ pub(crate) enum Family {
 }
 
 impl Provocation {
+    pub(crate) fn fault(&self) -> Option<&super::Fault> {
+        if let Provocation::Fault(fault) = self { Some(fault) } else { None }
+    }
+
+    /// The name of the condition that it applies.
+    pub(crate) fn condition(&self) -> Option<&str> {
+        match self {
+            Provocation::Condition(name) => Some(name),
+            _ => self.fault().map(|fault| fault.kind.condition()),
+        }
+    }
+
     /// The other test that it brings into the run.
     pub(crate) fn companion(&self) -> Option<&String> {
         match self {

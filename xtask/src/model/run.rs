@@ -97,6 +97,8 @@ pub(crate) struct Trace {
     /// Why the command could not be traced, and the remedy.
     pub error: Option<String>,
     pub recording: Recording,
+    /// The calls that got a fault, in their order.
+    pub altered: Vec<super::Altered>,
 }
 
 impl Trial {
@@ -141,6 +143,11 @@ impl Outcome {
 
     pub(crate) fn passed(&self) -> bool {
         self.status == Status::Passed
+    }
+
+    /// The calls that got a fault. A run that was killed tells of none.
+    pub(crate) fn altered(&self) -> &[super::Altered] {
+        self.trace.as_ref().map_or(&[], |trace| &trace.altered)
     }
 
     /// Why the run could not be traced, with the remedy.

@@ -33,6 +33,8 @@ pub(crate) struct Uses {
     /// The names of the environment variables that it reads. `None` stands for any, and is all
     /// that can be said without a shared C library and x86-64's hardware breakpoints.
     pub variables: Option<BTreeSet<String>>,
+    /// The faults that it, or a process that it starts, can meet.
+    pub faults: Vec<super::Fault>,
 }
 
 impl Uses {
@@ -54,6 +56,7 @@ impl Uses {
             cpus: used,
             files: used,
             variables,
+            faults: Vec::new(),
         }
     }
 

@@ -18,11 +18,12 @@ use crate::model::{Family, StageId};
 
 /// The stages that `chosen` calls for.
 pub(crate) fn all(chosen: &Choice) -> Vec<Box<dyn AnyStage>> {
-    let conditions = chosen.in_use().count();
-    let stages: [(Box<dyn AnyStage>, bool); 9] = [
+    let conditions = chosen.in_use().filter(|it| !it.is_fault()).count();
+    let stages: [(Box<dyn AnyStage>, bool); 10] = [
         (Box::new(baseline::Baseline), true),
         (Box::new(conditions::EachCondition::default()), conditions > 0),
         (Box::new(conditions::Contention), chosen.in_use().any(conditions::is_contention)),
+        (Box::new(conditions::Faults::default()), chosen.in_use().any(|it| it.is_fault())),
         (Box::new(conditions::Pairs::default()), conditions > 1),
         (Box::new(company::Company), chosen.has(Family::Company) || chosen.has(Family::Machine)),
         (Box::new(company::Twins), chosen.has(Family::Company)),

@@ -33,6 +33,7 @@ use std::process::{Command, ExitStatus};
 #[serde(default)]
 pub(crate) struct Plan {
     pub pauses: Vec<Pause>,
+    pub faults: Vec<crate::model::Fault>,
     /// Keep every step, and where in its code each held task was.
     pub record: bool,
     /// Make clock reads system calls, so that they are steps. A pause at one implies it.

@@ -24,6 +24,10 @@ pub(super) fn has_a_handler(tracee: Tracee, signal: i32) -> bool {
     field(&read(tracee, "status"), "SigCgt:", 16).is_some_and(|set| set >> (signal - 1) & 1 == 1)
 }
 
+pub(super) fn blocks(tracee: Tracee, signal: i32) -> bool {
+    field(&read(tracee, "status"), "SigBlk:", 16).is_some_and(|set| set >> (signal - 1) & 1 == 1)
+}
+
 pub(super) fn is_blocking(tracee: Tracee, fd: i32) -> bool {
     let flags = field(&read(tracee, &format!("fdinfo/{fd}")), "flags:", 8);
     flags.is_some_and(|flags| flags as i32 & libc::O_NONBLOCK == 0)

@@ -22,6 +22,8 @@ pub(super) struct Open {
     pub if_disturbed: Option<i64>,
     /// It has been interrupted, and has gone on.
     pub resumed: bool,
+    /// A fault has interrupted it on purpose, so the program is to see the EINTR.
+    pub keeps_eintr: bool,
 }
 
 /// When a held task is to go on.
@@ -108,7 +110,15 @@ impl Tree {
 
 impl Open {
     pub(super) fn new(call: Invocation, entry: Option<Entry>, deadline: Option<Instant>) -> Open {
-        Open { call, entry, deadline, resumes_as: call, if_disturbed: None, resumed: false }
+        Open {
+            call,
+            entry,
+            deadline,
+            resumes_as: call,
+            if_disturbed: None,
+            resumed: false,
+            keeps_eintr: false,
+        }
     }
 
     /// As the task leaves this call: makes it go on with `next`, and gives the result that says so.

@@ -48,6 +48,10 @@ mod inherited {
         stdin_empty_pipe: "[ -p /dev/stdin ] && bash -c 'read -t 0' || echo none" => "none";
         stdin_open_pipe: "[ -p /dev/stdin ] && ! bash -c 'read -t 0' || echo none" => "none";
         small_stack: "[ $(ulimit -s) = 512 ] || echo deep" => "deep";
+        user_unset: "echo $USER" => "me";
+        shell_unset: "printenv SHELL" => "/bin/sh";
+        source_date_epoch: "echo ${SOURCE_DATE_EPOCH:-now}" => "now";
+        rust_backtrace: "echo $RUST_BACKTRACE" => "0";
         umask_077: r#": > "$T/f"; find "$T/f" -perm -004 -printf readable"# => "readable";
         umask_002: r#": > "$T/f"; find "$T/f" ! -perm -020 -printf private"# => "private";
     }
@@ -100,6 +104,9 @@ mod paths {
         tmpdir_trailing_slash: r#"echo "$TMPDIR/f" | grep -c //"# => "0";
         tmpdir_in_repository: r#"git -C "$T" rev-parse || echo none"# => "none";
         home_empty: "cat ~/.profile" => "# mine";
+        home_unset: "echo ${HOME:+set}" => "set";
+        home_missing: r#"[ -d "${HOME:-/}" ] && echo there"# => "there";
+        xdg_directories: r#"HOME=/own; echo "${XDG_CONFIG_HOME:-$HOME/.config}""# => "/own/.config";
     }
 
     #[test]

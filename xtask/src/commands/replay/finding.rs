@@ -55,6 +55,11 @@ pub(super) fn replay(
             say("the place of the pause is not reached any more; hunting this test again");
             return hunt_again(hunt, id, finding);
         }
+        let is_narrow = recipe.with.iter().filter_map(Provocation::fault).any(|it| it.at.is_some());
+        if outcome.passed() && is_narrow && outcome.altered().is_empty() && counts.failed == 0 {
+            say("the call is not made in that place any more; hunting this test again");
+            return hunt_again(hunt, id, finding);
+        }
         if let Some(reason) = why_untested(&outcome, finding) {
             return Err(anyhow!("nothing was tested: {reason}").into());
         }
@@ -127,7 +132,11 @@ fn check_conditions(hunt: &Hunt, finding: &Finding) -> Result<()> {
 /// The finding cannot be applied, so the stage that found it looks afresh.
 fn hunt_again(hunt: &mut Hunt, id: TestId, finding: &Finding) -> Result<bool, Stop> {
     let paused = finding.recipe.with.iter().any(|one| matches!(one, Provocation::Pause(_)));
-    let stage = if paused { StageId::Timing } else { StageId::Company };
+    let stage = match finding.kind {
+        _ if paused => StageId::Timing,
+        Kind::Environment => StageId::Conditions,
+        _ => StageId::Company,
+    };
     let mut stages = stages::all(&hunt.known.chosen);
     stages.retain(|it| [StageId::Baseline, stage].contains(&it.traits().id));
     hunt.known.head.plan = stages::plan(&stages);

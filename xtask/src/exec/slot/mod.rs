@@ -82,7 +82,8 @@ impl<'a> Slot<'a> {
         select(&mut job, &selection, &line);
         let arguments = line.arguments;
         (job.limit, job.overtime) = (trial.limit, trial.overtime);
-        if !trial.backtraces && std::env::var_os("RUST_BACKTRACE").is_some() {
+        let asks_for_them = effects.iter().any(|it| matches!(it, Effect::Set("RUST_BACKTRACE", _)));
+        if !trial.backtraces && !asks_for_them && std::env::var_os("RUST_BACKTRACE").is_some() {
             job.launch.set("RUST_BACKTRACE", "0");
         }
         job.twin = trial.has(&Provocation::Twin);
@@ -233,6 +234,7 @@ fn plan(trial: &Trial, program: Option<&PathBuf>) -> Option<Plan> {
     for provocation in &trial.provocations {
         match provocation {
             Provocation::Pause(pause) => plan.pauses.push((**pause).clone()),
+            Provocation::Fault(fault) => plan.faults.push((**fault).clone()),
             Provocation::Traced | Provocation::NoSubreaper => {}
             _ => continue,
         }

@@ -41,6 +41,8 @@ struct Pick {
     lane: usize,
     is_lead: bool,
     rank: Rank,
+    /// For a lead that has to wait for the runs in progress: about how long.
+    drain: Option<Duration>,
 }
 
 /// Ends when no stage has any more to offer for `tests`.
@@ -107,9 +109,7 @@ impl Scheduler<'_, '_> {
             let is_last = pick.is_none_or(|pick| pick.rank.urgency == Urgency::Last);
             match pick {
                 _ if is_last && !is_overtime && self.plan(self.running.is_empty()) => {}
-                Some(pick) if pick.is_lead && self.wait_before(pick).is_none() => {
-                    self.follow(pick)?
-                }
+                Some(pick) if pick.is_lead && pick.drain.is_none() => self.follow(pick)?,
                 Some(pick) if !pick.is_lead && self.running.has_room(jobs) => {
                     self.start(pick)?;
                 }
@@ -169,10 +169,10 @@ impl Scheduler<'_, '_> {
         let (known, jobs) = (&self.hunt.known, self.hunt.known.options.jobs as u32);
         let mut best = None;
         for (at, lane) in self.lanes.iter().enumerate() {
-            let mut consider = |rank: Rank, is_lead, urgency, is_twice, spent: Duration| {
+            let mut consider = |pick: Pick, urgency, is_twice, spent: Duration| {
                 let key = (urgency, is_twice, spent / lane.traits.share);
                 if best.is_none_or(|(best, _)| key < best) {
-                    best = Some((key, Pick { lane: at, is_lead, rank }));
+                    best = Some((key, pick));
                 }
             };
             if let Some((&rank, lead)) = lane.leads.offers.first_key_value() {
@@ -180,9 +180,9 @@ impl Scheduler<'_, '_> {
                 let is_too_long = left.is_some_and(|left| lead.cost > left / LONGEST_LEAD);
                 let urgency = if is_too_long { Urgency::Last } else { rank.urgency };
                 // The jobs stand idle while the runs in progress end, which is the lead's doing.
-                let drain =
-                    self.wait_before(Pick { lane: at, is_lead: true, rank }).unwrap_or_default();
-                consider(rank, true, urgency, false, lane.leads.spent + drain * jobs);
+                let drain = self.time_to_drain(lane, lead.test);
+                let spent = lane.leads.spent + drain.unwrap_or_default() * jobs;
+                consider(Pick { lane: at, is_lead: true, rank, drain }, urgency, false, spent);
             }
             let near = || {
                 let near = lane.runs.offers.iter().take(LOOK_THROUGH);
@@ -192,16 +192,15 @@ impl Scheduler<'_, '_> {
             let is_twice = |run: &Offer| run.others.is_empty() && self.running.has(run.test);
             let first = near().find(|(_, run)| !is_twice(run)).or_else(|| near().next());
             if let Some((&rank, run)) = first {
-                consider(rank, false, rank.urgency, is_twice(run), lane.runs.spent);
+                let pick = Pick { lane: at, is_lead: false, rank, drain: None };
+                consider(pick, rank.urgency, is_twice(run), lane.runs.spent);
             }
         }
         best.map(|(_, pick)| pick)
     }
 
-    /// About how long a lead has to wait for the runs in progress, if it has to.
-    fn wait_before(&self, lead: Pick) -> Option<Duration> {
-        let lane = &self.lanes[lead.lane];
-        let test = lane.leads.offers[&lead.rank].test;
+    /// About how long a lead on `test` has to wait for the runs in progress, if it has to.
+    fn time_to_drain(&self, lane: &Lane, test: TestId) -> Option<Duration> {
         // The baseline has no control: what fails there must have failed by itself.
         let is_tolerant = lane.traits.id != StageId::Baseline && !self.hunt.known.runs_alone(test);
         self.running.time_to_drain(self.hunt.now(), is_tolerant.then_some(test))

@@ -5,7 +5,7 @@ use super::triage::set_passes;
 use crate::exec::Stop;
 use crate::hunt::{Confirmed, Cost, Draft, Hunt, TestId};
 use crate::model::Provocation::{self, After, Beside, Threads};
-use crate::model::{Counts, Family, Kind, Outcome, Recipe, Trial};
+use crate::model::{Counts, Family, Fault, FaultKind, Kind, ListingOrder, Outcome, Recipe, Trial};
 use crate::stages::company;
 use crate::stats::{Comparison, Significance, explain};
 use std::time::Duration;
@@ -37,7 +37,20 @@ const EMPTY_STDIN: Habit = Habit {
     fix: "Give the child a stdin of its own, such as a pipe that the test holds open.",
 };
 
-const HABITS: [Habit; 4] = [
+/// Not the hunt's doing but the file system's, and another machine has another.
+const LISTING: Habit = Habit {
+    family: Family::Io,
+    relief: || listing_in(ListingOrder::Ascending),
+    cause: "directory-order",
+    trigger: "a directory listing (`read_dir`) comes in this file system's order, and not by name",
+    fix: "Each file system has an order of its own. Sort the entries, or compare them as a set.",
+};
+
+fn listing_in(order: ListingOrder) -> Provocation {
+    Provocation::Fault(Fault::everywhere(FaultKind::DirectoryOrder { order }).into())
+}
+
+const HABITS: [Habit; 6] = [
     Habit {
         family: Family::Inherited,
         relief: || Provocation::NoSubreaper,
@@ -54,6 +67,8 @@ const HABITS: [Habit; 4] = [
     },
     EMPTY_STDIN,
     Habit { relief: || Provocation::Condition("stdin-open-pipe".to_owned()), ..EMPTY_STDIN },
+    LISTING,
+    Habit { relief: || listing_in(ListingOrder::Descending), ..LISTING },
 ];
 
 /// Whether the test has a need, which it then gets in every run. It may also pass by chance here.
@@ -64,7 +79,7 @@ pub(super) fn find(hunt: &mut Hunt, test: TestId, failed: &Outcome) -> Result<bo
     };
     for habit in &HABITS {
         let ran = hunt.run_alone(&shortened(hunt.known.trial(test, [(habit.relief)()])))?;
-        if let Some(reason) = ran.trace_error() {
+        if let Some(reason) = ran.trace_error().filter(|_| habit.family != Family::Io) {
             hunt.known.tests[test].skip("a run with no subreaper above it", None, reason);
         }
         if ran.passed() {
@@ -85,8 +100,9 @@ pub(super) fn find(hunt: &mut Hunt, test: TestId, failed: &Outcome) -> Result<bo
 
 fn is_to_blame(hunt: &mut Hunt, test: TestId, habit: &Habit) -> Result<bool, Stop> {
     let relief = (habit.relief)();
-    // A run with no subreaper is a traced one, and being traced must not be what helps.
-    let base = Vec::from_iter((relief == Provocation::NoSubreaper).then_some(Provocation::Traced));
+    // Where the relief takes the tracer, being traced must not be what helps.
+    let is_traced = matches!(relief, Provocation::NoSubreaper | Provocation::Fault(_));
+    let base = Vec::from_iter(is_traced.then_some(Provocation::Traced));
     let Some(mut found) = fewest_needed(hunt, test, &base, &[relief])? else { return Ok(false) };
     found.recipe.without.retain(|provocation| !base.contains(provocation));
     hunt.known.tests[test].needs = found.recipe.without.clone();

@@ -2,7 +2,7 @@
 //! makes them dear: many tests share each run, and the plan leaves out the slow ones.
 
 use super::suspect::{self, Suspect};
-use super::{not_cleared, open_in, provocations};
+use super::{not_passed, open_in, provocations};
 use crate::conditions::{Condition, Effect};
 use crate::exec::Stop;
 use crate::hunt::{Agenda, Hunt, Knowledge, Pass, Stage, TestId};
@@ -111,14 +111,9 @@ impl Stage for Contention {
         if let [test] = tests[..] {
             suspect::take_up(&mut hunt.known, test, mix, ran, agenda);
         } else {
-            // No condition here damages files, so the first test speaks only for itself.
-            let failed = not_cleared(
-                &hunt.known,
-                &tests,
-                &Outcome { status: crate::model::Status::Passed, ..ran.clone() },
-            );
-            let first = (!ran.passed()).then_some(tests[0]);
-            failed.into_iter().chain(first).for_each(|test| offer(&hunt.known, vec![test], agenda));
+            for test in not_passed(&hunt.known, &tests, &ran) {
+                offer(&hunt.known, vec![test], agenda);
+            }
         }
         Ok(())
     }

@@ -2,15 +2,19 @@
 
 mod contention;
 mod each;
+mod faults;
+mod mixed;
 mod pairs;
 mod suspect;
 
 pub(super) use contention::{Contention, is_contention};
-pub(super) use each::EachCondition;
-pub(super) use pairs::Pairs;
+pub(super) use faults::Faults;
 
-use crate::conditions::{Condition, Mixes, mix};
-use crate::hunt::{Knowledge, Pass, TestId};
+pub(super) type EachCondition = mixed::Mixed<each::Each>;
+pub(super) type Pairs = mixed::Mixed<pairs::Pairs>;
+
+use crate::conditions::Condition;
+use crate::hunt::{Knowledge, TestId};
 use crate::model::{Outcome, Provocation, Status, Trial};
 
 /// Conditions by name, to be applied in one run.
@@ -18,19 +22,6 @@ type Mix = Vec<&'static str>;
 
 /// A cause that fails this many tests is likely to fail more, and would hide what else fails them.
 const SHARED_BY: usize = 3;
-
-/// The mixes of one pass, which take a while to work out.
-#[derive(Default)]
-struct MixCache(Option<(u64, Mixes)>);
-
-impl MixCache {
-    fn get(&mut self, known: &Knowledge, pass: Pass) -> &Mixes {
-        let seed = pass.seed(known.options.seed);
-        self.0.take_if(|(cached, _)| *cached != seed);
-        let in_mixes = known.chosen.in_use().filter(|condition| !is_contention(condition));
-        &self.0.get_or_insert_with(|| (seed, mix(in_mixes, seed))).1
-    }
-}
 
 /// Whether the condition can matter to the test, and is safe for it.
 fn applies(known: &Knowledge, test: TestId, condition: &Condition) -> bool {
@@ -80,11 +71,13 @@ fn trial(known: &Knowledge, tests: &[TestId], mix: &[&'static str]) -> Trial {
     known.trial(tests[0], provocations(mix).into_iter().chain(company).chain(threads))
 }
 
-/// Those of `tests` that did not pass in a run of them all. Damage to the decoy or to the user's
-/// files shows as a failure of the first, whoever did it.
-fn not_cleared(known: &Knowledge, tests: &[TestId], ran: &Outcome) -> Vec<TestId> {
+/// Those of `tests` that did not pass in a run of them all.
+fn not_passed(known: &Knowledge, tests: &[TestId], ran: &Outcome) -> Vec<TestId> {
     let passed = ran.others.iter().filter(|(_, status)| *status == Status::Passed);
     let passed: std::collections::HashSet<_> = passed.map(|(name, _)| name).collect();
-    let is_cleared = |&test: &TestId| test == tests[0] || passed.contains(&known.tests[test].name);
-    tests.iter().copied().filter(|test| !(ran.passed() && is_cleared(test))).collect()
+    let has_passed = |test: TestId| match test == tests[0] {
+        true => ran.passed(),
+        false => passed.contains(&known.tests[test].name),
+    };
+    tests.iter().copied().filter(|&test| !has_passed(test)).collect()
 }

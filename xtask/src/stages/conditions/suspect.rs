@@ -1,10 +1,10 @@
 //! From a failure under a mix to the conditions that cause it.
 
-use super::{Mix, is_shared_cause, open_in, provocations, tests_failed_by};
+use super::{Mix, SHARED_BY, is_shared_cause, open_in, provocations, tests_failed_by};
 use crate::conditions::Condition;
 use crate::exec::Stop;
-use crate::hunt::{Agenda, Confirmed, Draft, Hunt, Knowledge, Stage, TestId};
-use crate::model::{Kind, Outcome, Recipe, Severity, StageId};
+use crate::hunt::{Agenda, Confirmed, Draft, Hunt, Knowledge, Stage, TestId, loss_of};
+use crate::model::{Finding, Kind, Outcome, Recipe, Severity, StageId};
 use crate::stages::{chance, investigate};
 
 pub(crate) struct Suspect {
@@ -91,6 +91,34 @@ fn is_inevitable(condition: &Condition, ran: &Outcome) -> bool {
 }
 
 fn record(known: &mut Knowledge, test: TestId, found: Confirmed, first_failed_run: u64) {
+    let draft = draft(known, &found, first_failed_run);
+    let cause = draft.cause.clone();
+    known.record(test, draft, found);
+    if known.chosen.get(&cause).is_some_and(Condition::stops_any_program) {
+        excuse_if_widespread(known, &cause);
+    }
+}
+
+/// A wrong result under a condition that stops any program is worth mending in a test or two. In
+/// more, it is how the project or a library has chosen to answer, as with an "unknown" exit status
+/// for ECHILD. Then all are notes, but for those that lose files.
+fn excuse_if_widespread(known: &mut Knowledge, name: &str) {
+    let Some(condition) = known.chosen.get(name).copied() else { return };
+    let culprits = provocations(&[condition.name]);
+    let is_wrong_result = |finding: &&mut Finding| {
+        finding.recipe.with.strip_prefix(&finding.recipe.without[..]) == Some(&culprits)
+            && !condition.is_inevitable(&finding.failure)
+            && !finding.failure.message.starts_with(&loss_of(&[]))
+    };
+    let findings = known.tests.iter_mut().flat_map(|test| &mut test.findings);
+    let wrong: Vec<_> = findings.filter(is_wrong_result).collect();
+    if wrong.len() >= SHARED_BY {
+        wrong.into_iter().for_each(|finding| finding.severity = Severity::Note);
+    }
+}
+
+/// What the catalogue says of the conditions among the culprits.
+pub(super) fn draft(known: &Knowledge, found: &Confirmed, first_failed_run: u64) -> Draft {
     let culprits: Vec<_> = known.chosen.among(found.culprits()).collect();
     let mut causes: Vec<&str> = culprits.iter().map(|condition| condition.cause).collect();
     causes.sort_unstable();
@@ -100,8 +128,8 @@ fn record(known: &mut Knowledge, test: TestId, found: Confirmed, first_failed_ru
     let (trigger, fix) = (triggers.join(", and also "), fixes.join(" "));
     let mut draft =
         Draft::error(Kind::Environment, &causes.join("+"), &trigger, &fix, first_failed_run);
-    if culprits.iter().any(|it| it.is_out_of_the_ordinary() || is_inevitable(it, &found.sample)) {
+    if culprits.iter().any(|it| it.severity == Severity::Note || is_inevitable(it, &found.sample)) {
         draft.severity = Severity::Note;
     }
-    known.record(test, draft, found);
+    draft
 }

@@ -80,6 +80,13 @@ fn echild_and_an_overflow_are_notes_but_a_wrong_result_or_a_hang_is_an_error() {
 }
 
 #[test]
+fn a_wrong_result_that_many_tests_give_under_an_ignored_sigchld_is_a_note() {
+    let hunted = Simulation::of(6).hunt(|it| fail_if(it.under("sigchld-ignored"), "Undetermined"));
+    let severities = hunted.report.findings().map(|(_, it)| it.severity);
+    assert_eq!(Vec::from_iter(severities), [Severity::Note; 6]);
+}
+
+#[test]
 fn files_that_only_a_condition_makes_it_destroy_are_a_finding_that_names_them() {
     let hunted = Simulation::of(2).hunt(|it| match it.test {
         "t000" => Act { destroys: Some("expected.snap"), ..PASS },

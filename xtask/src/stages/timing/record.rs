@@ -132,6 +132,7 @@ impl Timing {
             if is_hunted {
                 let names = || ruled_out(&known.chosen, &trace.recording.uses);
                 known.tests[test].ruled_out.get_or_insert_with(names);
+                known.tests[test].uses.get_or_insert_with(|| trace.recording.uses.clone());
                 found = candidates::alone(
                     known,
                     (test, cost),

@@ -4,6 +4,7 @@ mod backtraces;
 mod clocks;
 mod competitor;
 mod environment;
+mod faults;
 mod pauses;
 mod restart;
 mod transfers;
@@ -28,6 +29,10 @@ const ALL: &[fn(&Plan) -> Chosen<'_>] = &[
     // Before `restart`, which must not see the interruption of half a transfer.
     transfers::for_plan,
     restart::for_plan,
+    // After those two, whose repeated calls are one call to it.
+    faults::for_plan,
+    // After `uses`, to whose result it adds.
+    faults::survey::for_plan,
     competitor::for_plan,
     pauses::for_plan,
     // After `pauses`, whose holds it explains.

@@ -66,6 +66,9 @@ impl Interceptor for Restart {
     }
 
     fn returning(&mut self, _: &mut Tree, tracee: Tracee, open: &mut Open, result: &mut i64) {
+        if open.keeps_eintr {
+            return;
+        }
         if *result == EINTR && open.is_overdue() {
             *result = match open.call.syscall {
                 epoll_wait | epoll_pwait | epoll_pwait2 | io_getevents => 0,

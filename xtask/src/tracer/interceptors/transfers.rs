@@ -140,7 +140,7 @@ impl Transfer {
     }
 }
 
-fn flags(call: &Invocation) -> i32 {
+pub(super) fn flags(call: &Invocation) -> i32 {
     match call.syscall {
         sendto | recvfrom => call.arguments[3] as i32,
         sendmsg | recvmsg => call.arguments[2] as i32,

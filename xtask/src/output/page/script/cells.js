@@ -17,7 +17,10 @@ function gridColumns() {
 
 /** @param {Provocation[]} all */
 const conditionNames = (all) =>
-  all.flatMap((it) => (typeof it === "string" ? [] : (it.condition ?? [])));
+  all.flatMap((it) => {
+    const name = typeof it === "string" ? [] : (it.condition ?? it.fault?.kind ?? []);
+    return typeof name === "string" ? name : Object.keys(name);
+  });
 
 /**
  * The conditions that make the difference.

@@ -2,7 +2,7 @@
 
 type StageId = string;
 type Verdict = "broken" | "flaky" | "incomplete" | "steady";
-type Provocation = string | { condition?: string };
+type Provocation = string | { condition?: string; fault?: { kind: string | object } };
 
 interface HuntReport {
   version: string;
