@@ -3,8 +3,9 @@
 use crate::conditions::{Choice, Effect};
 use crate::config::{Settings, duration};
 use crate::exec::{Pool, Scratch, catch_interrupts};
+use crate::frameworks::log::CiLog;
 use crate::frameworks::{CargoFlags, Filter, Project, Suite};
-use crate::hunt::{self, Hunt, Knowledge, Options, Scope};
+use crate::hunt::{self, Hunt, Knowledge, Options, Scope, from};
 use crate::model::{Ending, Family, Report, Source};
 use crate::output::{Outputs, Progress, ReportFile};
 use crate::stages;
@@ -18,6 +19,10 @@ use std::time::{Duration, Instant};
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
+    /// Find the cause of the failures in this log of `cargo test` or nextest, or in this JUnit file;
+    /// `-` is standard input
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["since", "shard", "command", "partial"])]
+    from: Option<PathBuf>,
     /// Hunt for this long, the build aside, such as 30s or 10m [default: until each stage is done]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     budget: Option<Duration>,
@@ -79,7 +84,11 @@ impl Options {
 }
 
 pub(crate) fn run(args: Args) -> Result<ExitCode> {
-    let project = args.project()?;
+    let log = args.from.as_deref().map(CiLog::load).transpose()?;
+    let mut project = args.project()?;
+    if let Some(log) = log.as_ref().filter(|log| !project.narrow_to(log)) {
+        bail!(log.lacking(&args.filter));
+    }
     let settings = project.settings()?;
     let mut chosen = args.chosen(&settings)?;
     if let Some(path) = &args.report {
@@ -92,7 +101,11 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let start = Instant::now();
     secrets::learn(suite.targets.iter().flat_map(|target| target.env.clone()));
     secrets::learn(settings.conditions.iter().flat_map(|condition| &condition.env));
-    let file = ReportFile::new(args.report.as_deref(), &suite.output_dir, &args.selection(&suite))?;
+    let file = ReportFile::new(
+        args.report.as_deref(),
+        &suite.output_dir,
+        &args.selection(&suite, log.as_ref()),
+    )?;
     let earlier = if args.resume { file.earlier()? } else { None };
     suite.outputs = args.outputs.files().cloned().chain(file.places()).collect();
     let options = args.options(&settings, earlier.as_ref());
@@ -102,16 +115,24 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     }
     catch_interrupts()?;
     let mut pool = Pool::new(&suite, scratch, chosen, start, options.budget)?;
-    pool.asking(|ask| args.filter.list(&mut suite, ask))?;
+    let found = pool.asking(|ask| match &log {
+        Some(log) => log.list(&mut suite, &args.filter, ask).map(Some),
+        None => args.filter.list(&mut suite, ask).map(|()| None),
+    })?;
     args.check_some_test(&suite)?;
     suite.whole &= args.scope.since.is_none();
 
     let mut stages = stages::all(pool.chosen());
-    let (hunted, plan) = (args.scope.tests(&suite)?, stages::plan(&stages));
+    let hunted =
+        found.as_ref().map_or_else(|| args.scope.tests(&suite), |it| Ok(from::tests(it)))?;
+    let (plan, root) = (stages::plan(&stages), suite.root.clone());
     let outputs = std::mem::take(&mut suite.outputs);
     let mut known =
         Knowledge::new(suite, &hunted, plan, pool.chosen().clone(), pool.protections(), options);
     known.head.shard = args.scope.shard;
+    if let Some((log, found)) = log.as_ref().zip(found) {
+        known.follow_log(log, &found, &root);
+    }
     known.digest_builds(&outputs);
     if let Some(earlier) = earlier {
         known.resume(earlier)?;
@@ -140,10 +161,12 @@ impl Args {
     }
 
     /// What tells this hunt from the others in the project, whatever their budgets.
-    fn selection(&self, suite: &Suite) -> String {
+    fn selection(&self, suite: &Suite, log: Option<&CiLog>) -> String {
         let targets = suite.targets.iter().map(|it| (&it.package, it.kind, &it.name));
         let tests = (&suite.source, targets.collect::<BTreeSet<_>>(), &self.filter, &self.scope);
-        format!("{tests:?} {:?} {:?}", self.only, self.without)
+        let logged: String =
+            log.iter().flat_map(|log| &log.entries).map(|it| it.to_string()).collect();
+        format!("{tests:?} {:?} {:?}{logged}", self.only, self.without)
     }
 
     fn chosen(&self, settings: &Settings) -> Result<Choice> {

@@ -29,6 +29,10 @@ impl Filter {
         Filter { include_ignored, ..Filter::default() }
     }
 
+    pub(super) fn and_ignored(&self) -> Filter {
+        Filter { include_ignored: true, ..self.clone() }
+    }
+
     pub(super) fn admits(&self, test: &str) -> bool {
         let matches =
             |filter: &String| if self.exact { test == filter } else { test.contains(filter) };

@@ -1,6 +1,7 @@
 //! Where the tests are, before anything is built.
 
 use super::cargo::{Workspace, inside};
+use super::log::CiLog;
 use super::{CargoFlags, FRAMEWORKS, Suite};
 use crate::conditions::BUILT_IN;
 use crate::config::Settings;
@@ -72,6 +73,11 @@ impl Project {
         matches!(self, Project::Cargo(workspace) if workspace.has_package(name))
     }
 
+    /// Leaves out of the build what `log` has no failure in. Says whether anything is left.
+    pub(crate) fn narrow_to(&mut self, log: &CiLog) -> bool {
+        if let Project::Cargo(workspace) = self { workspace.narrow_to(log) } else { true }
+    }
+
     /// Builds it. The targets' tests are not listed yet.
     pub(crate) fn build(&self, scratch: &Path) -> Result<Suite> {
         let mut suite = self.empty_suite()?;
@@ -131,7 +137,7 @@ pub(crate) fn git_commit(root: &Path) -> Option<String> {
 }
 
 /// What git prints in `folder`, if it succeeds.
-pub(super) fn git(folder: &Path, arguments: &[&str]) -> Option<Vec<u8>> {
+pub(crate) fn git(folder: &Path, arguments: &[&str]) -> Option<Vec<u8>> {
     let mut git = Command::new("git");
     // A hook's variables describe the repository from another directory.
     for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {

@@ -1,7 +1,7 @@
 //! One program that holds tests, and all that the rest of the hunter can ask about it.
 
 use super::cargo::Nextest;
-use super::libtest::Dialect;
+use super::libtest::{Dialect, without_kind};
 use super::{CommandLine, End, Framework, Probe, Selection};
 use crate::model::{Outcome, TargetKind};
 use sha2::{Digest, Sha256};
@@ -102,6 +102,12 @@ impl Target {
     /// A shuffle seed with which the subject runs last, if there is one.
     pub(crate) fn seed_for_last(&self, selection: &Selection, probe: Probe) -> Option<u64> {
         self.framework.seed_for_last(self, selection, probe)
+    }
+
+    /// The places in `tests` of the test that a log calls `name`.
+    pub(super) fn tests_logged_as(&self, name: &str, _beside: &[String]) -> Vec<usize> {
+        let is_it = |test: &str| test == name || without_kind(test) == name;
+        (0..self.tests.len()).filter(|&at| is_it(&self.tests[at])).collect()
     }
 
     /// The value that a run finds in a variable, unless a condition changes it.

@@ -72,7 +72,7 @@ impl Knowledge {
         let Draft { cause, kind, severity, trigger, fix, first_failed_run, race, origin } = draft;
         let mut failure = found.sample.failure().cloned().unwrap_or_default();
         self.sources.quote(&mut failure);
-        let finding = Finding {
+        let mut finding = Finding {
             id: self.stored_id(test, &cause),
             kind,
             severity,
@@ -90,6 +90,7 @@ impl Knowledge {
             recipe: found.recipe,
             accepted: None,
         };
+        finding.failure.matches_log = self.matches_log(test, &finding);
         let state = &mut self.tests[test];
         let findings = &mut state.findings;
         // A rare failure among other tests was put down to chance only for want of a cause.
@@ -100,7 +101,10 @@ impl Knowledge {
             rare.id == finding.id || !(is_in_company && is_explained)
         });
         if let Some(earlier) = findings.iter_mut().find(|earlier| earlier.id == finding.id) {
-            return *earlier = finding;
+            if finding.failure.matches_log >= earlier.failure.matches_log {
+                *earlier = finding;
+            }
+            return;
         }
         if self.shown_triggers.insert(format!("{severity} {}", finding.trigger)) {
             self.news.push((self.stored_id(test, ""), Some(finding.id.clone())));
@@ -108,11 +112,12 @@ impl Knowledge {
         self.tests[test].findings.push(finding);
     }
 
+    /// Under `--from`, one for a different failure does not count, so that the search goes on.
     pub(crate) fn has_finding(&self, test: TestId, cause: &str) -> bool {
         let findings = &self.tests[test].findings;
         !findings.is_empty() && {
             let id = self.stored_id(test, cause);
-            findings.iter().any(|finding| finding.id == id)
+            findings.iter().any(|it| it.id == id && it.failure.matches_log != Some(false))
         }
     }
 
@@ -140,9 +145,11 @@ impl Knowledge {
 }
 
 impl Failure {
-    /// Failures with one root come from one line, whatever values they print.
+    /// Failures with one root come from one line, whatever values they print. Under `--from`, the
+    /// logged failure has a root of its own.
     pub(crate) fn has_root_of(&self, other: &Failure) -> bool {
-        (self.location.is_some() && self.location == other.location) || self.is_like(other)
+        let is_one_line = self.location.is_some() && self.location == other.location;
+        is_one_line && self.matches_log == other.matches_log || self.is_like(other)
     }
 
     /// Whether both come from one line and say the same, but for numbers and temporary paths. With
@@ -155,6 +162,7 @@ impl Failure {
             let steady = words.filter(|word| !word.contains('/')).flat_map(str::chars);
             steady.filter(|c| !c.is_ascii_digit()).collect()
         };
-        self.location == other.location && gist(self) == gist(other)
+        (&self.location, self.matches_log) == (&other.location, other.matches_log)
+            && gist(self) == gist(other)
     }
 }

@@ -2,6 +2,7 @@
 
 use super::{Cost, Knowledge, TestId};
 use crate::model::Provocation::{self, Beside, WholeBinary};
+use std::collections::HashMap;
 use std::time::Duration;
 
 /// A follow-up waits for the runs in progress, so the plan keeps each of them about this short.
@@ -31,10 +32,16 @@ impl Knowledge {
                 && group.binary_search(test).is_err()
         };
         let mut others: Vec<TestId> = binary.tests.clone().filter(is_fit).collect();
+        // Those that ran at the same time in a CI log are near too.
+        let mut logged = HashMap::new();
+        for (rank, other) in group.iter().flat_map(|&it| self.logged_siblings(it).enumerate()) {
+            logged.entry(other).and_modify(|best| *best = rank.min(*best)).or_insert(rank);
+        }
         others.sort_by_key(|&other| {
             let next = group.partition_point(|&member| member < other);
             let around = &group[next.saturating_sub(1)..group.len().min(next + 1)];
-            around.iter().map(|member| member.abs_diff(other)).min()
+            let by_name = around.iter().map(|member| member.abs_diff(other)).min();
+            logged.get(&other).copied().into_iter().chain(by_name).min()
         });
         others.truncate(size.saturating_sub(group.len()));
         others.extend(group);

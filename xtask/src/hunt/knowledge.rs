@@ -36,6 +36,8 @@ pub(crate) struct Knowledge {
     /// The stored ids of a test and of its finding, or of a broken test, that have yet to be shown.
     pub(super) news: Vec<(String, Option<String>)>,
     pub(super) shown_triggers: HashSet<String>,
+    /// The failures of the log, under `--from`.
+    pub(super) wanted: Vec<super::from::Wanted>,
 }
 
 pub(crate) struct Binary {
@@ -103,6 +105,7 @@ impl Knowledge {
             is_patient: false,
             news: Vec::new(),
             shown_triggers: HashSet::new(),
+            wanted: Vec::new(),
         }
     }
 

@@ -5,6 +5,7 @@
 
 mod chance;
 mod findings;
+pub(crate) mod from;
 mod groups;
 mod knowledge;
 mod observe;

@@ -37,6 +37,7 @@ impl Knowledge {
         if !is_plain {
             self.allow_for_protection(subject, trial, outcome);
         }
+        self.compare_with_log(trial, outcome);
 
         let state = &mut self.tests[subject];
         let disturbs = is_interrupted(trial) || !is_plain && !outcome.passed();
@@ -51,6 +52,7 @@ impl Knowledge {
             state.plain.add(outcome.failed());
             if let Some(failure) = outcome.failure() {
                 let runs = state.runs.values().sum();
+                state.by_chance.take_if(|(first, _)| first.matches_log < failure.matches_log);
                 state.by_chance.get_or_insert_with(|| (failure.clone(), runs));
             }
         }

@@ -4,7 +4,8 @@ use super::{Health, Knowledge, TestId, Tier};
 use crate::conditions::{Choice, LEFT_OUT};
 use crate::frameworks::{Suite, git_commit};
 use crate::model::{
-    Ending, FORMAT, Failure, Family, NotTried, Protection, Report, StageId, Test, Verdict,
+    Ending, FORMAT, Failure, Family, Finding, NotTried, Protection, Report, Severity, StageId,
+    Test, Verdict,
 };
 use std::time::Duration;
 
@@ -29,6 +30,7 @@ pub(super) fn head(
         shard: None,
         whole_suite: suite.whole,
         selection: None,
+        log: None,
         ending: Ending::Running,
         seconds: 0.0,
         seconds_needed: None,
@@ -50,11 +52,15 @@ impl Knowledge {
     ) -> Report {
         // The head has what earlier hunts spent on this report.
         let seconds = self.head.seconds + spent.as_secs_f64();
+        let mut tests: Vec<Test> = self.hunted().map(|test| self.stored(test)).collect();
+        let is_logged = |it: &Finding| it.failure.matches_log == Some(true);
+        tests.sort_by_key(|test| !test.findings.iter().any(is_logged));
         Report {
             ending,
             seconds: (seconds * 10.0).round() / 10.0,
             seconds_needed: plan_left.map(|left| (seconds + left.as_secs_f64()).ceil()),
-            tests: self.hunted().map(|test| self.stored(test)).collect(),
+            log: self.stored_log(&tests),
+            tests,
             ..self.head.clone()
         }
     }
@@ -64,7 +70,7 @@ impl Knowledge {
         let is_live = state.is_live();
         let is_unexplained =
             |it: &Failure| !state.findings.iter().any(|found| found.failure.has_root_of(it));
-        Test {
+        let mut stored = Test {
             id: self.stored_id(test, ""),
             package: binary.target.package.clone(),
             target_kind: binary.target.kind,
@@ -89,14 +95,16 @@ impl Knowledge {
                 .collect(),
             accepted: None,
             findings: state.findings.clone(),
-        }
+        };
+        self.judge_by_log(test, &mut stored);
+        stored
     }
 
     fn verdict(&self, test: TestId) -> Verdict {
         let state = &self.tests[test];
         match state.health {
             Health::Broken | Health::Failing => Verdict::Broken,
-            _ if state.has_error() => Verdict::Flaky,
+            _ if state.findings.iter().any(|it| it.severity == Severity::Error) => Verdict::Flaky,
             _ if self.is_covered(test) => Verdict::Steady,
             _ => Verdict::Incomplete,
         }

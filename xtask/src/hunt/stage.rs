@@ -97,6 +97,8 @@ pub(crate) struct Offer {
 pub(crate) enum Urgency {
     /// Before all else, and even when the budget is spent: it tells whether the suite is red.
     Essential,
+    /// It is about the failure that `--from` is after.
+    Logged,
     Normal,
     /// Only when nothing else is left in the pass.
     Last,
@@ -156,6 +158,10 @@ impl Offer {
     /// The failure that a lead is about. It is reported as unconfirmed if the hunt ends first.
     pub(crate) fn about(&mut self, failure: &Failure) -> &mut Offer {
         self.failure = Some(failure.clone());
+        if self.urgency == Urgency::Normal {
+            let by_log = |matches| if matches { Urgency::Logged } else { Urgency::Last };
+            self.urgency = failure.matches_log.map_or(self.urgency, by_log);
+        }
         self
     }
 }

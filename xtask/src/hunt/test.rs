@@ -120,8 +120,10 @@ impl TestState {
         self.runs.get(&stage).copied().unwrap_or(0)
     }
 
+    /// Under `--from`, one for a different failure does not count, so that the search goes on.
     pub(crate) fn has_error(&self) -> bool {
-        self.findings.iter().any(|finding| finding.severity == Severity::Error)
+        let is_wanted = |finding: &&Finding| finding.failure.matches_log != Some(false);
+        self.findings.iter().filter(is_wanted).any(|finding| finding.severity == Severity::Error)
     }
 
     /// Whether a recorded run has shown that it cannot depend on this condition or family.

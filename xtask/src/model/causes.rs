@@ -41,7 +41,9 @@ impl Report {
         for (index, test) in self.tests.iter().enumerate() {
             let mut add = |standing, failure, finding: Option<_>| {
                 let case = Case { index, test, failure, finding };
-                let key = (standing, finding.map(rank), case.cause());
+                // What the log shows comes before all else.
+                let is_other = failure.matches_log != Some(true);
+                let key = ((is_other, standing), finding.map(rank), case.cause());
                 groups.entry(key).or_default().push(case);
             };
             let unless_accepted = |reason: &Option<_>, standing| match reason {
@@ -64,7 +66,7 @@ impl Report {
         }
         let mut groups: Vec<_> = groups.into_iter().collect();
         groups.sort_by_key(|((standing, rank, _), cases)| (*standing, *rank, Reverse(cases.len())));
-        groups.into_iter().map(|((standing, ..), cases)| Cause { standing, cases }).collect()
+        groups.into_iter().map(|(((_, standing), ..), cases)| Cause { standing, cases }).collect()
     }
 }
 

@@ -88,9 +88,14 @@ impl Report {
 
     /// 1 for something to fix, 0 for a whole hunt, and otherwise 2. `partial` accepts any hunt
     /// that has tested something.
+    ///
+    /// A log proves that a test fails, so a hunt that does not explain it is no pass.
     pub(crate) fn exit_status(&self, partial: bool) -> u8 {
+        let is_matched = self.log.as_ref().map(|log| log.is_matched());
         match self.shortfall() {
             _ if self.needs_fixing() => 1,
+            _ if is_matched == Some(false) => 2,
+            _ if is_matched == Some(true) => 0,
             None => 0,
             Some(Shortfall::NothingPassed) => 2,
             Some(_) if partial => 0,

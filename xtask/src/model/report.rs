@@ -3,7 +3,7 @@
 //! Users store these files, so every name here is a promise: add fields with a default, and never
 //! rename or remove one.
 
-use super::{Evidence, Excerpt, Origin};
+use super::{Evidence, Excerpt, Log, Origin};
 use super::{Family, InterruptSignal, Protection, Provocation};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -30,6 +30,9 @@ pub(crate) struct Report {
     /// A digest of what was asked for, by which `--resume` finds the hunt to go on from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub selection: Option<String>,
+    /// What `--from` was given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log: Option<Log>,
     pub ending: Ending,
     pub seconds: f64,
     /// About how long a hunt needs in order to take every test through the plan, where it has not.
@@ -85,6 +88,8 @@ pub(crate) enum Ending {
     Interrupted,
     BudgetSpent,
     PlanDone,
+    /// Each failure of the log has its cause.
+    LogMatched,
 }
 
 /// One step of the plan.
@@ -132,6 +137,8 @@ pub(crate) enum TargetKind {
     Test,
     Example,
     Bench,
+    /// The doctests of a library.
+    Doc,
     Command,
 }
 
@@ -194,6 +201,12 @@ pub(crate) struct Failure {
     /// The panic's message, or else how the run ended.
     pub message: String,
     pub location: Option<Location>,
+    /// The line of the test's own function that led there, when `location` is somewhere else.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub test_line: Option<Location>,
+    /// Under `--from`, whether this is the failure that the log shows for the test.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub matches_log: Option<bool>,
     /// What the run printed, verbatim, with the middle cut out of anything over 16 KiB.
     pub output: String,
     /// The source around each of its places that is in the project.
@@ -320,7 +333,7 @@ impl fmt::Display for Test {
 impl Failure {
     /// The lines that a reader is pointed to.
     pub(crate) fn places(&self) -> impl Iterator<Item = &Location> {
-        self.location.iter()
+        self.test_line.iter().chain(&self.location)
     }
 }
 

@@ -3,6 +3,7 @@
 mod github;
 mod history;
 mod junit;
+mod log;
 mod masking;
 mod page;
 mod progress;

@@ -48,7 +48,7 @@ fn progress(ending: &Ending) -> u8 {
     match ending {
         Ending::Running | Ending::Interrupted => 0,
         Ending::BudgetSpent => 1,
-        Ending::PlanDone => 2,
+        Ending::PlanDone | Ending::LogMatched => 2,
     }
 }
 

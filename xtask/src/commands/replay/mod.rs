@@ -147,7 +147,8 @@ fn keep_company(suite: &mut Suite, report: &Report, chosen: &[Chosen]) {
         target.tests.retain(|test| match known.get(test) {
             _ if named.contains(&test) => true,
             Some(verdict) => *verdict != Verdict::Broken,
-            None => report.whole_suite,
+            // A log's tests were hunted among all the others of their binaries.
+            None => report.whole_suite || report.log.is_some(),
         });
     }
 }

@@ -14,10 +14,10 @@ pub(crate) struct CargoFlags {
     pub manifest_path: Option<PathBuf>,
     /// This package
     #[arg(short, long, value_name = "PKG")]
-    package: Vec<String>,
+    pub(super) package: Vec<String>,
     /// Every package of the workspace
     #[arg(long, alias = "all")]
-    workspace: bool,
+    pub(super) workspace: bool,
     /// With --workspace: not this package
     #[arg(long, value_name = "PKG")]
     exclude: Vec<String>,
@@ -44,13 +44,13 @@ pub(crate) struct CargoFlags {
     all_targets: bool,
     /// Features to turn on
     #[arg(short = 'F', long, value_name = "FEATURES")]
-    features: Vec<String>,
+    pub(super) features: Vec<String>,
     /// Turn on every feature
     #[arg(long)]
-    all_features: bool,
+    pub(super) all_features: bool,
     /// Leave the default features off
     #[arg(long)]
-    no_default_features: bool,
+    pub(super) no_default_features: bool,
     /// Build with optimisations
     #[arg(short, long)]
     release: bool,
@@ -75,6 +75,9 @@ pub(crate) struct CargoFlags {
         "no_default_features", "release", "profile", "target",
     ])]
     pub archive: Option<PathBuf>,
+    /// More flags that choose targets, for those that a log names.
+    #[arg(skip)]
+    logged: Vec<String>,
     /// In place of all the above that choose packages, targets and builds.
     #[arg(skip)]
     earlier: Option<EarlierHunt>,
@@ -128,6 +131,21 @@ impl CargoFlags {
         *self != CargoFlags::default()
     }
 
+    pub(super) fn chooses_packages(&self) -> bool {
+        self.workspace || !self.package.is_empty()
+    }
+
+    pub(super) fn chooses_features(&self) -> bool {
+        self.all_features || self.no_default_features || !self.features.is_empty()
+    }
+
+    pub(super) fn add_target(&mut self, kind: TargetKind, name: &str) {
+        let flag = kind.flag(name);
+        if !self.logged.contains(&flag) {
+            self.logged.push(flag);
+        }
+    }
+
     /// The flags that choose packages, features and the profile.
     pub(super) fn build_flags(&self) -> Vec<String> {
         if let Some(earlier) = &self.earlier {
@@ -170,6 +188,7 @@ impl CargoFlags {
         flags.extend(valued("bin", &self.bin));
         flags.extend(valued("test", &self.test));
         flags.extend(valued("example", &self.example));
+        flags.extend(self.logged.iter().cloned());
         flags
     }
 }

@@ -4,6 +4,7 @@ pub(super) mod archive;
 mod config;
 mod environment;
 mod flags;
+mod narrow;
 mod nextest;
 mod strings;
 mod workspace;

@@ -21,6 +21,6 @@ pub(super) fn split_kind(label: &str) -> Option<(&str, &str)> {
     label.strip_prefix('[')?.split_once("] ")
 }
 
-pub(super) fn without_kind(label: &str) -> &str {
+pub(in crate::frameworks) fn without_kind(label: &str) -> &str {
     split_kind(label).map_or(label, |(_, name)| name)
 }

@@ -7,7 +7,7 @@ mod listing;
 mod reading;
 mod transcript;
 
-pub(super) use dialect::Dialect;
+pub(super) use dialect::{Dialect, without_kind};
 
 use super::cargo;
 use super::{Ask, CommandLine, End, Filter, Framework, Probe, Project, Selection, Suite, Target};

@@ -23,6 +23,7 @@ pub(crate) fn run(hunt: &mut Hunt, stages: &mut [Box<dyn AnyStage>]) -> Result<R
         hunt.known.record_chance(test);
     }
     let report = hunt.save(match ended {
+        Ok(()) if hunt.known.has_matched_log(|_| true) => Ending::LogMatched,
         Ok(()) => Ending::PlanDone,
         Err(Stop::BudgetSpent) => Ending::BudgetSpent,
         Err(Stop::Interrupted | Stop::Error(_)) => Ending::Interrupted,
@@ -49,12 +50,18 @@ fn passes(hunt: &mut Hunt, stages: &mut [Box<dyn AnyStage>]) -> Result<(), Stop>
         let overdue = with(hunt, &|test| test.health == Health::Overdue);
         pass::run(hunt, stages, &overdue, Pass::Plan)?;
     }
+    if hunt.known.has_explained_log() {
+        return Ok(());
+    }
     hunt.reporter.event(Event::PlanDone);
     pass::run(hunt, stages, &all, Pass::Thorough)?;
     if hunt.time_left().is_none() {
         return Ok(());
     }
     for round in 1.. {
+        if hunt.known.has_matched_log(|_| true) {
+            break;
+        }
         let before = hunt.standing.runs;
         pass::run(hunt, stages, &all, Pass::Again(round))?;
         if hunt.standing.runs == before {

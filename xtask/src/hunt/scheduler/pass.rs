@@ -52,6 +52,9 @@ pub(super) fn run(
     tests: &[TestId],
     pass: Pass,
 ) -> Result<(), Stop> {
+    if hunt.known.has_explained_log() {
+        return Ok(());
+    }
     let (mut lanes, mut open) = (Vec::new(), HashMap::new());
     for stage in stages {
         let (Some(size), id) = (stage.group_size(pass), stage.traits().id) else { continue };
@@ -84,7 +87,7 @@ impl Scheduler<'_, '_> {
     fn work(&mut self) -> Result<(), Stop> {
         let (mut next_plan, mut next_estimate) = (self.began, self.began);
         let mut is_overtime = false;
-        while !self.open.is_empty() {
+        while !self.open.is_empty() && !self.hunt.known.has_explained_log() {
             let now = self.hunt.now();
             if now >= next_plan {
                 self.plan(false);
@@ -169,8 +172,9 @@ impl Scheduler<'_, '_> {
         let (known, jobs) = (&self.hunt.known, self.hunt.known.options.jobs as u32);
         let mut best = None;
         for (at, lane) in self.lanes.iter().enumerate() {
+            let share = lane.traits.share * known.share_factor(lane.traits.id);
             let mut consider = |pick: Pick, urgency, is_twice, spent: Duration| {
-                let key = (urgency, is_twice, spent / lane.traits.share);
+                let key = (urgency, is_twice, spent / share);
                 if best.is_none_or(|(best, _)| key < best) {
                     best = Some((key, pick));
                 }

@@ -3,7 +3,7 @@
 use super::{BOLD, inert, label_of, line, name};
 use crate::model::{Case, Cause, Failure, Kind, Standing, count};
 use crate::output::source::{self, Span};
-use crate::output::{race, text, words};
+use crate::output::{log, race, text, words};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Detail {
@@ -43,7 +43,8 @@ impl Detail {
 pub(super) fn lines(cause: &Cause, detail: Detail) -> Vec<String> {
     let (first, tests) = (cause.first(), cause.cases.len());
     let label = label_of(cause.standing, &cause.kind());
-    let title = format!("{label} {BOLD}{}{BOLD:#}", inert(cause.title()));
+    let mark = log::mark(cause).map(|mark| format!(" [{mark}]")).unwrap_or_default();
+    let title = format!("{label} {BOLD}{}{BOLD:#}{mark}", inert(cause.title()));
     let is_minor = cause.standing > Standing::Unconfirmed;
     let who = inert(&words::such_as(first.test, tests));
     if detail == Detail::Line && first.finding.is_none() {

@@ -3,7 +3,7 @@
 use super::entry::{self, Detail};
 use super::{GREEN, RED, YELLOW, line, print_lines};
 use crate::model::{Cause, Ending, Report, Standing, Verdict, count};
-use crate::output::{Shown, words};
+use crate::output::{Shown, log, words};
 use std::path::Path;
 
 /// Two screens of a laptop's terminal.
@@ -100,6 +100,9 @@ fn foot(Shown { report, stale, status, .. }: &Shown, unchecked: Option<&str>) ->
     lines.extend(list("stale", stale.clone()));
     lines.extend(unchecked.map(|text| line(0, "", text)));
     lines.push(totals(report));
+    if report.log.is_some() {
+        return [lines, of_log(report)].concat();
+    }
     let (style, label) = match report.shortfall() {
         Some(_) if *status == 2 => (RED, "not a pass"),
         Some(_) => (YELLOW, "partial hunt"),
@@ -110,6 +113,26 @@ fn foot(Shown { report, stale, status, .. }: &Shown, unchecked: Option<&str>) ->
             0 => format!("{style}{label}:{style:#} {text}"),
             _ => line(2, "", text),
         });
+    }
+    lines
+}
+
+/// What became of the failures of the log.
+fn of_log(report: &Report) -> Vec<String> {
+    let mut accounts = log::accounts(report);
+    let more = accounts.split_off(accounts.len().min(MOST_LISTED));
+    let mut lines = Vec::new();
+    for account in accounts {
+        let (style, label) = (if account.is_matched { GREEN } else { RED }, account.label);
+        lines.push(format!("{style}{label}:{style:#} {}", line(0, "", &account.lines[0])));
+        lines.extend(account.lines[1..].iter().map(|text| line(2, "", text)));
+    }
+    if !more.is_empty() {
+        let matched = more.iter().filter(|account| account.is_matched).count();
+        lines.push(format!(
+            "and {} of the log, {matched} matched",
+            count(more.len(), "more failure")
+        ));
     }
     lines
 }
@@ -138,7 +161,7 @@ fn totals(report: &Report) -> String {
     let ending = match report.ending {
         Ending::Interrupted | Ending::Running => ", interrupted",
         Ending::BudgetSpent if with(Verdict::Incomplete) > 0 => ", out of budget",
-        Ending::BudgetSpent | Ending::PlanDone => "",
+        Ending::BudgetSpent | Ending::PlanDone | Ending::LogMatched => "",
     };
     let (seconds, seed) = (report.seconds, report.seed);
     format!("{} ({runs} in {seconds:.1} s{ending}; seed {seed})", totals.join(", "))

@@ -34,7 +34,12 @@ impl Design for Each {
             known.tests[test].skip("conditions in a process of its own", None, reason);
         }
         for test in alone {
-            let open = mixes.each.iter().map(|mix| open_in(known, test, mix));
+            // What a logged message points to comes first, and alone, which spares the minimising.
+            let mut hinted = known.hinted_conditions(test);
+            hinted
+                .retain(|name| pass == Pass::Plan && mixes.each.iter().any(|it| it.contains(name)));
+            let all = hinted.chunks(1).chain(mixes.each.iter().map(Vec::as_slice));
+            let open = all.map(|mix| open_in(known, test, mix));
             let open = open.filter(|mix| !mix.is_empty());
             runs.extend(open.map(|mix| Experiment { tests: vec![test], mix }));
             if known.is_unprotected(test) && known.chosen.in_use().any(|it| it.can_do_harm()) {

@@ -15,7 +15,7 @@ pub(super) type Pairs = mixed::Mixed<pairs::Pairs>;
 
 use crate::conditions::Condition;
 use crate::hunt::{Knowledge, TestId};
-use crate::model::{Outcome, Provocation, Status, Trial};
+use crate::model::{Finding, Outcome, Provocation, Status, Trial};
 
 /// Conditions by name, to be applied in one run.
 type Mix = Vec<&'static str>;
@@ -38,12 +38,15 @@ fn open_in(known: &Knowledge, test: TestId, mix: &[&'static str]) -> Mix {
     let (chosen, state) = (&known.chosen, &known.tests[test]);
     let conditions = mix.iter().filter_map(|name| chosen.get(name));
     let mut conditions: Vec<_> = conditions.filter(|it| applies(known, test, it)).collect();
-    for recipe in state.findings.iter().map(|finding| &finding.recipe) {
+    for Finding { recipe, failure, .. } in &state.findings {
         let added: Vec<_> =
             recipe.with.iter().filter(|it| !state.needs.contains(it)).cloned().collect();
-        let causes: Vec<&str> = chosen.among(&added).map(|condition| condition.cause).collect();
-        if causes.iter().all(|&cause| conditions.iter().any(|one| one.cause == cause)) {
-            conditions.retain(|condition| Some(&condition.cause) != causes.first());
+        // If the log shows another failure, it may take another umask or another time zone.
+        let cause =
+            |it: &Condition| if failure.matches_log == Some(false) { it.name } else { it.cause };
+        let causes: Vec<&str> = chosen.among(&added).map(cause).collect();
+        if causes.iter().all(|&known| conditions.iter().any(|one| cause(one) == known)) {
+            conditions.retain(|condition| Some(&cause(condition)) != causes.first());
         }
     }
     conditions.iter().map(|condition| condition.name).collect()
