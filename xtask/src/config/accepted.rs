@@ -117,6 +117,7 @@ impl Settings {
         let is_missing = |family: &Family| match family {
             Family::Company => !report.plan.contains(&StageId::Company),
             Family::Leaks => !report.plan.contains(&StageId::Leaks),
+            Family::Random => !report.plan.contains(&StageId::Random),
             Family::Reruns => !report.plan.contains(&StageId::Reruns),
             Family::Timing => !report.plan.contains(&StageId::Timing),
             _ => {

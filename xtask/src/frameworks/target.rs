@@ -65,6 +65,12 @@ impl Target {
         }
     }
 
+    /// Whether its harness is libtest, as far as its listing shows. That runs no test on its main
+    /// thread.
+    pub(crate) fn is_libtest(&self) -> bool {
+        self.runs_several_tests() && self.dialect == Dialect::default()
+    }
+
     /// Whether one process can run several of its tests, and report on each.
     pub(crate) fn runs_several_tests(&self) -> bool {
         self.framework.runs_several_tests()

@@ -1,10 +1,13 @@
 //! Failures that need no trigger. A test that has failed a plain run always gets a finding.
 
 use super::{Confirmed, Draft, Knowledge, PlainFailure, TestId};
-use crate::model::{Kind, Outcome, Recipe, StageId, Status};
+use crate::model::{Finding, Kind, Outcome, Provocation, Rate, Recipe, StageId, Status};
 use crate::stats::{Comparison, rate};
 
 const RANDOM: &str = "random";
+
+/// For a test that fails by chance in two ways, of which a seed explains the second.
+const RANDOM_TOO: &str = "random: seed";
 
 const FIX: &str = "Look for what differs from run to run: the order of a HashMap or of a directory, \
     a random value, the clock, or the timing of threads and children.";
@@ -14,9 +17,35 @@ impl Knowledge {
         self.has_finding(test, RANDOM)
     }
 
+    /// Whether a seed for its random bytes makes the test fail as it does by chance.
+    pub(crate) fn seed_explains(&self, test: TestId) -> bool {
+        let state = &self.tests[test];
+        let is_same = |found: &Finding| {
+            state.by_chance.as_ref().is_none_or(|(plain, _)| plain.has_root_of(&found.failure))
+        };
+        state.findings.iter().any(|found| found.has_seed() && is_same(found))
+    }
+
+    /// Records a failure that a seed brings about, and that plain runs have at this `rate`. It takes
+    /// the place and the id of the finding that had only a rate.
+    pub(crate) fn record_seed(&mut self, test: TestId, draft: Draft, found: Confirmed, rate: Rate) {
+        let failure = found.sample.failure().cloned().unwrap_or_default();
+        // From now on, other triggers must stand out against chance.
+        let (plain, _) =
+            self.tests[test].by_chance.get_or_insert((failure.clone(), draft.first_failed_run));
+        let cause = if plain.has_root_of(&failure) { RANDOM } else { RANDOM_TOO };
+        self.record(test, Draft { cause: cause.to_owned(), ..draft }, found);
+        let id = self.stored_id(test, cause);
+        let findings = self.tests[test].findings.iter_mut();
+        findings.filter(|found| found.id == id).for_each(|found| found.rate = Some(rate));
+    }
+
     /// Records the test's failures by chance, if it has had any, or brings their rate up to date.
     /// A failure in company needs no finding of its own where another explains it.
     pub(crate) fn record_chance(&mut self, test: TestId) {
+        if self.seed_explains(test) {
+            return;
+        }
         let state = &self.tests[test];
         let alone = state.by_chance.clone().map(|(failure, first)| {
             (PlainFailure { failure, company: Vec::new(), counts: state.plain }, first)
@@ -46,5 +75,11 @@ impl Knowledge {
             format!("chance: it fails in {estimate:.1}% of {runs} ({low:.1}% to {high:.1}%)");
         let draft = Draft::error(Kind::Random, RANDOM, &trigger, FIX, first_failed_run);
         self.record(test, draft, confirmed);
+    }
+}
+
+impl Finding {
+    pub(crate) fn has_seed(&self) -> bool {
+        self.recipe.with.iter().any(|one| matches!(one, Provocation::Random(_)))
     }
 }

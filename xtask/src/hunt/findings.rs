@@ -95,7 +95,8 @@ impl Knowledge {
         let findings = &mut state.findings;
         // A rare failure among other tests was put down to chance only for want of a cause.
         findings.retain(|rare| {
-            let is_in_company = rare.kind == Kind::Random && rare.recipe.with != state.needs;
+            let is_in_company =
+                rare.kind == Kind::Random && rare.recipe.with != state.needs && !rare.has_seed();
             let is_explained =
                 severity == Severity::Error && rare.failure.has_root_of(&finding.failure);
             rare.id == finding.id || !(is_in_company && is_explained)

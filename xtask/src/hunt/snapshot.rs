@@ -17,7 +17,7 @@ pub(super) fn head(
     protection: Protection,
     seed: u64,
 ) -> Report {
-    let left_out = [Family::Company, Family::Leaks, Family::Reruns, Family::Timing]
+    let left_out = [Family::Company, Family::Leaks, Family::Reruns, Family::Random, Family::Timing]
         .into_iter()
         .filter(|&family| !chosen.has(family))
         .map(|family| NotTried { what: family.to_string(), stage: None, reason: LEFT_OUT.into() });

@@ -54,6 +54,8 @@ pub(crate) struct TestState {
     pub is_disturbed: bool,
     /// It has passed with a longer limit where the usual one took it for hung.
     pub is_slow: bool,
+    /// It fails where one process is forked for many runs, so each seed needs a start of its own.
+    pub fails_in_forks: bool,
     /// How many of its failures could not be had again alone.
     pub vanished: u32,
 }
@@ -118,6 +120,10 @@ impl TestState {
 
     pub(crate) fn runs_in(&self, stage: StageId) -> u64 {
         self.runs.get(&stage).copied().unwrap_or(0)
+    }
+
+    pub(crate) fn all_runs(&self) -> u64 {
+        self.runs.values().sum()
     }
 
     /// Under `--from`, one for a different failure does not count, so that the search goes on.

@@ -10,6 +10,7 @@ mod log;
 mod pause;
 mod protection;
 mod provocation;
+mod random;
 mod recording;
 mod report;
 mod run;
@@ -27,6 +28,9 @@ pub(crate) use log::{Log, LoggedFailure};
 pub(crate) use pause::{Actor, Call, Pause, Place, Side, Site, Until};
 pub(crate) use protection::Protection;
 pub(crate) use provocation::{Family, Interrupt, InterruptSignal, Provocation};
+pub(crate) use random::{
+    Bits, Draw, Drawn, Draws, Edge, Forks, Override, RandomSource, Randomness,
+};
 pub(crate) use recording::Stack;
 pub(crate) use recording::{Act, Frame, Hold, Object, ObjectKind, Recording, Script, Step, Task};
 pub(crate) use report::*;

@@ -31,6 +31,8 @@ pub(crate) enum Provocation {
     NoSubreaper,
     /// The machine's own `TMPDIR`, and not a private one.
     SharedTmpdir,
+    /// Under the tracer, with these in place of the kernel's random bytes.
+    Random(super::Randomness),
     /// Under the tracer, with its system calls stopped but not delayed.
     Traced,
     Pause(Box<Pause>),
@@ -73,6 +75,7 @@ pub(crate) enum Family {
     Company,
     Leaks,
     Reruns,
+    Random,
     Timing,
 }
 

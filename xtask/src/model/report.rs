@@ -105,6 +105,8 @@ pub(crate) enum StageId {
     Leaks,
     /// Plain reruns, for failures by chance.
     Reruns,
+    /// Seeds and edge values in place of random bytes.
+    Random,
     /// Pauses at system calls.
     Timing,
     /// Every two conditions together, and each without each other. It comes after the plan, which

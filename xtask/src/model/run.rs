@@ -34,6 +34,10 @@ pub(crate) struct Trial {
     /// Whether the user's `RUST_BACKTRACE` holds. To print one costs a small test eight times its
     /// own time, so runs that are expected to fail do without.
     pub backtraces: bool,
+    /// For a run with a seed: more runs with other seeds, from the same start of the program.
+    pub forks: Option<super::Forks>,
+    /// For a run with a seed: find where in the code this draw is made.
+    pub draw_to_locate: Option<super::Draw>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -96,6 +100,7 @@ pub(crate) struct Trace {
     pub reached: Vec<bool>,
     /// Why the command could not be traced, and the remedy.
     pub error: Option<String>,
+    pub draws: super::Draws,
     pub recording: Recording,
     /// The calls that got a fault, in their order.
     pub altered: Vec<super::Altered>,
@@ -119,6 +124,8 @@ impl Trial {
             protection: None,
             keeps_builds: false,
             backtraces: true,
+            forks: None,
+            draw_to_locate: None,
         }
     }
 

@@ -26,6 +26,8 @@ pub(crate) struct Uses {
     /// It reads a clock, sleeps, sets a timer or waits with a timeout. Always true unless the
     /// run had `Trial::clocks`.
     pub clocks: bool,
+    /// It draws random bytes, for a `HashMap` or otherwise. A look at `AT_RANDOM` is not seen.
+    pub random: bool,
     /// It asks which processors it has, or how many.
     pub cpus: bool,
     /// It accesses any path, those in `/proc` included.
@@ -53,6 +55,7 @@ impl Uses {
             descriptors: used,
             creates_files: used,
             clocks: used,
+            random: used,
             cpus: used,
             files: used,
             variables,

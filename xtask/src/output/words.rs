@@ -42,6 +42,7 @@ fn steady_means(report: &Report) -> Option<String> {
             StageId::Company => "in company".into(),
             StageId::Leaks => "with no leak".into(),
             StageId::Reruns => "when rerun".into(),
+            StageId::Random => "with other random values".into(),
             StageId::Timing => "when paused at system calls".into(),
             StageId::Pairs => "under pairs of conditions".into(),
         };

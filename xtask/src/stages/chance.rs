@@ -1,5 +1,6 @@
 //! Following up a failure that no trigger explains.
 
+use super::random;
 use crate::exec::Stop;
 use crate::hunt::{Hunt, Knowledge, PlainFailure, TestId};
 use crate::model::{Counts, Failure, Outcome, Provocation};
@@ -13,7 +14,7 @@ const MOST_RUNS: u32 = 300;
 const ALLOWANCE: (u32, Duration, Duration) = (10, Duration::from_secs(1), Duration::from_secs(20));
 
 /// With this many failures, the interval of a rate spans about a factor of three.
-const ENOUGH_FAILURES: u64 = 12;
+pub(super) const ENOUGH_FAILURES: u64 = 12;
 
 /// For how long a follow-up here is likely to take up the machine.
 pub(super) fn cost(known: &Knowledge, test: TestId) -> Duration {
@@ -34,8 +35,12 @@ pub(super) fn unexplained(hunt: &mut Hunt, test: TestId, failure: &Failure) -> R
         hunt.known.note_vanished(test);
         hunt.known.tests[test].keep_failure(failure);
     }
+    let sought = match hunt.known.tests[test].by_chance {
+        Some(_) => random::look_for_seed(hunt, test),
+        None => Ok(()),
+    };
     hunt.known.record_chance(test);
-    Ok(())
+    sought
 }
 
 /// For a failure among other tests that they do not explain. Unless it is chance, it is too rare to

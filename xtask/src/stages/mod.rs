@@ -6,6 +6,7 @@ mod company;
 mod conditions;
 mod investigate;
 mod leaks;
+mod random;
 mod reruns;
 mod source;
 #[cfg(test)]
@@ -19,7 +20,7 @@ use crate::model::{Family, StageId};
 /// The stages that `chosen` calls for.
 pub(crate) fn all(chosen: &Choice) -> Vec<Box<dyn AnyStage>> {
     let conditions = chosen.in_use().filter(|it| !it.is_fault()).count();
-    let stages: [(Box<dyn AnyStage>, bool); 10] = [
+    let stages: [(Box<dyn AnyStage>, bool); _] = [
         (Box::new(baseline::Baseline), true),
         (Box::new(conditions::EachCondition::default()), conditions > 0),
         (Box::new(conditions::Contention), chosen.in_use().any(conditions::is_contention)),
@@ -29,6 +30,7 @@ pub(crate) fn all(chosen: &Choice) -> Vec<Box<dyn AnyStage>> {
         (Box::new(company::Twins), chosen.has(Family::Company)),
         (Box::new(leaks::Leaks), chosen.has(Family::Leaks)),
         (Box::new(reruns::Reruns::default()), chosen.has(Family::Reruns)),
+        (Box::new(random::Random::default()), chosen.has(Family::Random)),
         (Box::new(timing::Timing::default()), chosen.has(Family::Timing)),
     ];
     stages.into_iter().filter_map(|(stage, is_wanted)| is_wanted.then_some(stage)).collect()

@@ -1,6 +1,6 @@
 //! The stage that only reruns, for failures by chance.
 
-use super::{chance, company};
+use super::{chance, company, random};
 use crate::exec::Stop;
 use crate::hunt::{Agenda, Hunt, Knowledge, Pass, Stage, TestId};
 use crate::model::{Failure, Family, Outcome, Provocation, StageId, Trial};
@@ -16,6 +16,10 @@ const ALLOWANCE: Duration = Duration::from_millis(750);
 /// A big suite gets at least this much for each test. A run of a group costs each test far less,
 /// so quick tests still get all their runs.
 const LEAST_PER_TEST: Duration = Duration::from_millis(10);
+
+/// A test that the `random` stage searches gets this part of the reruns that it would have alone.
+/// They are for what tracing hides.
+const PART_BESIDE_SEEDS: u32 = 5;
 
 #[derive(Default)]
 pub(super) struct Reruns {
@@ -59,7 +63,10 @@ impl Stage for Reruns {
         let share =
             *self.share.get_or_insert_with(|| ALLOWANCE * jobs / known.hunted().count() as u32);
         let runs_left = if agenda.pass == Pass::Plan { 1 } else { MOST_RUNS };
-        let mut series = |tests: &[TestId], time_left| {
+        let mut series = |tests: &[TestId], time_left: Duration| {
+            let has_seeds = matches!(tests, &[test] if random::searches(known, test));
+            let part = if has_seeds { PART_BESIDE_SEEDS } else { 1 };
+            let (runs_left, time_left) = (runs_left.div_ceil(part), time_left / part);
             offer(
                 known,
                 Series { tests: tests.into(), runs_left, time_left, company: Vec::new() },

@@ -18,7 +18,6 @@ impl SourceLines {
     }
 
     /// The innermost line of `stack` that belongs to the hunted project.
-    #[allow(dead_code, reason = "for the stages that name a call")]
     pub(super) fn of_stack(&mut self, known: &Knowledge, stack: &Stack) -> Option<Excerpt> {
         let (Source::Cargo { workspace: root, .. } | Source::Command { directory: root, .. }) =
             &known.head.source;

@@ -40,6 +40,10 @@ pub(crate) struct Plan {
     pub clocks: bool,
     /// The test's executable, where a runner or wrapper starts it. It must be seen to run.
     pub program: Option<String>,
+    /// What the kernel's random bytes are replaced with.
+    pub randomness: Option<crate::model::Randomness>,
+    pub forks: Option<crate::model::Forks>,
+    pub draw_to_locate: Option<crate::model::Draw>,
 }
 
 impl Plan {

@@ -66,6 +66,10 @@ pub(super) fn replay(
         counts.add(outcome.failed());
         sample = sample.or(outcome.failure().cloned());
     }
+    if sample.is_none() && finding.has_seed() {
+        say("it passes with this seed, but an edit can change what a seed does; trying others");
+        return hunt_again(hunt, id, finding);
+    }
     match &sample {
         Some(failure) => {
             say(&format!("failed again, in {counts} runs"));
@@ -134,6 +138,7 @@ fn hunt_again(hunt: &mut Hunt, id: TestId, finding: &Finding) -> Result<bool, St
     let paused = finding.recipe.with.iter().any(|one| matches!(one, Provocation::Pause(_)));
     let stage = match finding.kind {
         _ if paused => StageId::Timing,
+        _ if finding.has_seed() => StageId::Random,
         Kind::Environment => StageId::Conditions,
         _ => StageId::Company,
     };

@@ -235,6 +235,10 @@ fn plan(trial: &Trial, program: Option<&PathBuf>) -> Option<Plan> {
         match provocation {
             Provocation::Pause(pause) => plan.pauses.push((**pause).clone()),
             Provocation::Fault(fault) => plan.faults.push((**fault).clone()),
+            Provocation::Random(randomness) => {
+                plan.randomness = Some(randomness.clone());
+                (plan.forks, plan.draw_to_locate) = (trial.forks.clone(), trial.draw_to_locate);
+            }
             Provocation::Traced | Provocation::NoSubreaper => {}
             _ => continue,
         }

@@ -6,6 +6,7 @@ mod competitor;
 mod environment;
 mod faults;
 mod pauses;
+mod random;
 mod restart;
 mod transfers;
 mod uses;
@@ -26,6 +27,7 @@ const ALL: &[fn(&Plan) -> Chosen<'_>] = &[
     // After `clocks`, whose work it checks, and before any other hears of its breakpoints.
     uses::for_plan,
     environment::for_plan,
+    random::for_plan,
     // Before `restart`, which must not see the interruption of half a transfer.
     transfers::for_plan,
     restart::for_plan,

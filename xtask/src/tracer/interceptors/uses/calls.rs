@@ -11,7 +11,7 @@ use steadfast_sys::trace::{Filter, Invocation, Tracee, When};
 /// No condition changes what these do.
 #[rustfmt::skip]
 const HARMLESS: &[Syscall] = &[
-    brk, munmap, mremap, mprotect, madvise, membarrier, getrandom, set_robust_list, rseq,
+    brk, munmap, mremap, mprotect, madvise, membarrier, set_robust_list, rseq,
     arch_prctl, sigaltstack, rt_sigreturn, getpid, gettid, getuid, geteuid, getgid, getegid, uname,
     clock_getres,
 ];
@@ -77,6 +77,7 @@ pub(super) fn count(uses: &mut Uses, tracee: Tracee, call: &Invocation) {
         rt_sigaction | rt_sigprocmask | rt_sigsuspend | rt_sigtimedwait | pause | kill | tgkill
         | pidfd_send_signal | wait4 | waitid | alarm | setitimer => uses.signals = true,
         sched_getaffinity => uses.cpus = true,
+        getrandom => uses.random = true,
         umask => uses.creates_files = true,
         prctl if matches!(a[0] as i32, libc::PR_SET_NAME | libc::PR_GET_NAME) => {}
         // A new task counts when it begins, and timers count below.
@@ -152,7 +153,9 @@ fn count_path(uses: &mut Uses, tracee: Tracee, from: u64, address: u64) {
         ["/proc", "/sys", "/dev"].iter().any(|top| path.starts_with(top))
             && !path.starts_with("/dev/shm")
     };
-    if is_among(&["/dev/null", "/dev/zero", "/dev/urandom", "/dev/random", "/proc/self/exe"]) {
+    if is_among(&["/dev/urandom", "/dev/random"]) {
+        uses.random = true;
+    } else if is_among(&["/dev/null", "/dev/zero", "/proc/self/exe"]) {
         // These tell nothing of what the process has inherited.
     } else if is_among(&["/sys", "/proc/cpuinfo", "/proc/self/cgroup", "/proc/self/mountinfo"]) {
         uses.cpus = true;

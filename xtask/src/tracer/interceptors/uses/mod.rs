@@ -184,6 +184,11 @@ impl Watcher {
             }
             (Phase::Libtest, read | fstat | lseek | close | fcntl | ioctl) => a[0] as i32 > 0,
             (Phase::Libtest, sched_getaffinity) => true,
+            // For libtest's own maps, and for `malloc`.
+            (Phase::Libtest | Phase::Testing, getrandom) => true,
+            (Phase::BeforeMain | Phase::Main, getrandom) => {
+                (a[1], a[2] as u32) == (8, libc::GRND_NONBLOCK)
+            }
             // It times the test, and waits for it with a timeout.
             (Phase::Libtest | Phase::Testing, futex | clock_gettime) => true,
             _ => false,
