@@ -114,13 +114,9 @@ impl Settings {
             (self.only.is_empty() || self.only.contains(family))
                 && !self.without.contains(&family.to_string())
         };
-        let is_missing = |family: &Family| match family {
-            Family::Company => !report.plan.contains(&StageId::Company),
-            Family::Leaks => !report.plan.contains(&StageId::Leaks),
-            Family::Random => !report.plan.contains(&StageId::Random),
-            Family::Reruns => !report.plan.contains(&StageId::Reruns),
-            Family::Timing => !report.plan.contains(&StageId::Timing),
-            _ => {
+        let is_missing = |family: &Family| match family.stage() {
+            Some(stage) => !report.plan.contains(&stage),
+            None => {
                 let members = report.conditions.iter().filter(|it| it.family == *family);
                 let mut wanted = members.filter(|it| !self.without.contains(&it.name)).peekable();
                 wanted.peek().is_some() && wanted.all(|it| it.not_tried.is_some())
@@ -139,5 +135,5 @@ fn is_through(test: &Test, report: &Report) -> bool {
             .not_tried
             .iter()
             .chain(&report.not_tried)
-            .all(|it| it.stage != Some(StageId::Timing))
+            .all(|it| !matches!(it.stage, Some(StageId::Timing | StageId::Memory)))
 }

@@ -7,12 +7,13 @@ use super::{Scratch, obstacles, proxy};
 use crate::conditions::Choice;
 use crate::frameworks::Suite;
 use crate::model::Protection;
+use crate::tracer::points::Points;
 use anyhow::{Context, Result};
 use std::collections::HashMap;
 use std::io::{self, PipeReader, PipeWriter};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
 
 pub(super) struct Shared {
@@ -29,6 +30,8 @@ pub(super) struct Shared {
     pub cancel: PipeReader,
     /// The shuffle seed that puts a test last in a set, or that there is none.
     pub seeds: Mutex<HashMap<String, Option<u64>>>,
+    /// The points of each test program, from when a run first needs them.
+    pub points: Mutex<HashMap<PathBuf, Arc<OnceLock<Arc<Points>>>>>,
     /// For each slot that has a run in progress, the process that all of the run lies below.
     pub running: Mutex<HashMap<usize, u32>>,
     names: AtomicU64,
@@ -60,6 +63,7 @@ impl Shared {
             cpus: steadfast_sys::inherit::cpus()?,
             cancel: cancelled,
             seeds: Mutex::default(),
+            points: Mutex::default(),
             running: Mutex::default(),
             names: 0.into(),
             protections: Vec::new(),

@@ -7,6 +7,7 @@ use crate::model::{
     Ending, FORMAT, Failure, Family, Finding, NotTried, Protection, Report, Severity, StageId,
     Test, Verdict,
 };
+use clap::ValueEnum;
 use std::time::Duration;
 
 /// A report with no test yet.
@@ -17,9 +18,8 @@ pub(super) fn head(
     protection: Protection,
     seed: u64,
 ) -> Report {
-    let left_out = [Family::Company, Family::Leaks, Family::Reruns, Family::Random, Family::Timing]
-        .into_iter()
-        .filter(|&family| !chosen.has(family))
+    let left_out = (Family::value_variants().iter())
+        .filter(|family| family.stage().is_some() && !chosen.has(**family))
         .map(|family| NotTried { what: family.to_string(), stage: None, reason: LEFT_OUT.into() });
     Report {
         format: FORMAT,

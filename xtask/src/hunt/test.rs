@@ -31,6 +31,8 @@ pub(crate) struct TestState {
     pub ruled_out: Option<Vec<String>>,
     /// What its first recorded run has used. A resumed hunt does not have it.
     pub uses: Option<crate::model::Uses>,
+    /// Whether it starts threads in its own program. `None` until it has been recorded.
+    pub has_threads: Option<bool>,
 
     pub runs: BTreeMap<StageId, u64>,
     /// The stages that have taken it through the plan.

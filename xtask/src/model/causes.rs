@@ -124,6 +124,11 @@ impl<'a> Case<'a> {
     /// The same for cases with one cause. Where no trigger names that, the failure must be alike.
     fn cause(&self) -> (Option<&'a str>, Option<String>) {
         let alike = || Some(self.failure.signature());
+        // A race in the code under test is one cause, whichever tests come to it.
+        let in_memory = self.finding.and_then(Finding::pause).filter(|pause| pause.is_in_memory());
+        if let Some(site) = in_memory.and_then(|pause| pause.site()) {
+            return (Some(&site.call.target), None);
+        }
         match self.finding.map(|finding| (finding.kind, finding.trigger.as_str())) {
             // Its trigger is only the test's own rate.
             None | Some((Kind::Random, _)) => (None, alike()),

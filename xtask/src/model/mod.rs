@@ -1,5 +1,6 @@
 //! Tests, provocations, outcomes, findings and the stored report. Nothing here does I/O.
 
+mod access;
 mod causes;
 mod coverage;
 mod evidence;
@@ -18,6 +19,7 @@ mod run;
 pub(crate) mod sample;
 mod uses;
 
+pub(crate) use access::{Access, Code, Survey};
 pub(crate) use causes::{Case, Cause, Standing};
 pub(crate) use coverage::{Coverage, Shortfall};
 pub(crate) use evidence::{Event, Evidence, Lane, Mark, Nature};

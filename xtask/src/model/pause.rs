@@ -19,8 +19,8 @@ pub(crate) struct Actor {
 }
 
 impl Actor {
-    /// The name for calls on files. Which thread of a pool gets a job is chance, and the file's
-    /// name says enough.
+    /// The name for calls on files and accesses to memory. Which thread of a pool gets a job is
+    /// chance, and the name of the file or the point says enough.
     pub(crate) fn unnumbered(&self) -> Actor {
         let branch = self.branch.replace(|c: char| c.is_ascii_digit() || c == ' ', "");
         Actor { branch, ..self.clone() }
@@ -104,6 +104,16 @@ impl Pause {
             Place::Site(site) => Some(site),
             Place::EverySite(_) => None,
         }
+    }
+
+    /// Its own site, and the one that it waits for.
+    pub(crate) fn sites(&self) -> impl Iterator<Item = &Site> {
+        let awaited = if let Until::Reached(site) = &self.until { Some(site) } else { None };
+        self.site().into_iter().chain(awaited)
+    }
+
+    pub(crate) fn is_in_memory(&self) -> bool {
+        self.site().is_some_and(|site| matches!(site.call.act, Act::Memory(_)))
     }
 
     /// The same pause with no effect.

@@ -77,6 +77,23 @@ pub(crate) enum Family {
     Reruns,
     Random,
     Timing,
+    Memory,
+}
+
+impl Family {
+    /// The stage that is this family alone. The others are conditions.
+    pub(crate) fn stage(self) -> Option<super::StageId> {
+        use super::StageId;
+        match self {
+            Family::Company => Some(StageId::Company),
+            Family::Leaks => Some(StageId::Leaks),
+            Family::Reruns => Some(StageId::Reruns),
+            Family::Random => Some(StageId::Random),
+            Family::Timing => Some(StageId::Timing),
+            Family::Memory => Some(StageId::Memory),
+            _ => None,
+        }
+    }
 }
 
 impl Provocation {

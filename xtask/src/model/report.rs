@@ -109,6 +109,8 @@ pub(crate) enum StageId {
     Random,
     /// Pauses at system calls.
     Timing,
+    /// Pauses at accesses to memory.
+    Memory,
     /// Every two conditions together, and each without each other. It comes after the plan, which
     /// has it only in older reports.
     Pairs,
@@ -340,6 +342,14 @@ impl Failure {
 }
 
 impl Finding {
+    /// For a race, the pause that matters.
+    pub(crate) fn pause(&self) -> Option<&super::Pause> {
+        self.recipe.with.iter().find_map(|provocation| match provocation {
+            Provocation::Pause(pause) => Some(&**pause),
+            _ => None,
+        })
+    }
+
     pub(crate) fn needs_fixing(&self) -> bool {
         self.severity == Severity::Error && self.accepted.is_none()
     }

@@ -27,6 +27,8 @@ pub(crate) struct Trial {
     pub record: bool,
     /// For a traced run: make clock reads steps too.
     pub clocks: bool,
+    /// For a recorded run: make accesses to memory steps too. A pause at one implies it.
+    pub accesses: bool,
     /// The strongest that the machine has, unless the test fails under it.
     pub protection: Option<Protection>,
     /// What it writes in the build folder and the caches is kept for later runs, as under cargo.
@@ -104,6 +106,8 @@ pub(crate) struct Trace {
     pub recording: Recording,
     /// The calls that got a fault, in their order.
     pub altered: Vec<super::Altered>,
+    /// For a run that was to stop at accesses to memory.
+    pub survey: Option<super::Survey>,
 }
 
 impl Trial {
@@ -121,6 +125,7 @@ impl Trial {
             linger: LINGER,
             record: false,
             clocks: false,
+            accesses: false,
             protection: None,
             keeps_builds: false,
             backtraces: true,

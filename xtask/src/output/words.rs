@@ -44,6 +44,7 @@ fn steady_means(report: &Report) -> Option<String> {
             StageId::Reruns => "when rerun".into(),
             StageId::Random => "with other random values".into(),
             StageId::Timing => "when paused at system calls".into(),
+            StageId::Memory => "when paused at atomics, locks and channels".into(),
             StageId::Pairs => "under pairs of conditions".into(),
         };
         match steady.iter().filter(|test| report.has_tried(test, stage)).count() {

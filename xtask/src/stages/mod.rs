@@ -31,7 +31,8 @@ pub(crate) fn all(chosen: &Choice) -> Vec<Box<dyn AnyStage>> {
         (Box::new(leaks::Leaks), chosen.has(Family::Leaks)),
         (Box::new(reruns::Reruns::default()), chosen.has(Family::Reruns)),
         (Box::new(random::Random::default()), chosen.has(Family::Random)),
-        (Box::new(timing::Timing::default()), chosen.has(Family::Timing)),
+        (Box::new(timing::Timing::<timing::Calls>::default()), chosen.has(Family::Timing)),
+        (Box::new(timing::Timing::<timing::Accesses>::default()), chosen.has(Family::Memory)),
     ];
     stages.into_iter().filter_map(|(stage, is_wanted)| is_wanted.then_some(stage)).collect()
 }

@@ -1,7 +1,7 @@
 //! The line of the user's code at which a task was held, or made a system call.
 
 use crate::hunt::Knowledge;
-use crate::model::{Excerpt, Frame, Hold, Script, Source, Stack};
+use crate::model::{Code, Excerpt, Frame, Hold, Script, Source, Stack, Step};
 use std::collections::HashMap;
 use std::path::Path;
 
@@ -13,7 +13,11 @@ pub(super) struct SourceLines {
 
 impl SourceLines {
     /// `root` is the project's directory: code outside it belongs to libraries.
-    pub(super) fn of(&mut self, hold: &Hold, root: &Path) -> Option<Excerpt> {
+    pub(super) fn of(&mut self, hold: &Hold, step: &Step, root: &Path) -> Option<Excerpt> {
+        if let Some(Code { location, is_own: true, .. }) = &step.code {
+            let text = std::fs::read_to_string(root.join(&location.file)).unwrap_or_default();
+            return Some(Excerpt::of(location.file.clone(), Some(location.line), &text));
+        }
         self.innermost(&hold.frames, hold.script.as_ref(), root)
     }
 

@@ -57,6 +57,12 @@ pub(super) trait Interceptor {
         false
     }
 
+    /// The task has got SIGTRAP. An interceptor whose breakpoint that is gives the step that the task
+    /// is at, and later ones do not hear of it.
+    fn trapped(&mut self, tree: &mut Tree, tracee: Tracee) -> Option<(Side, Entry)> {
+        None
+    }
+
     /// The task is about to get a signal. True keeps the signal from it.
     fn signalled(&mut self, tree: &mut Tree, tracee: Tracee, signal: i32) -> bool {
         false

@@ -8,7 +8,7 @@ use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 /// A loop's later rounds add nothing to its first ones.
-const OCCURRENCES_KEPT: u32 = 40;
+pub(super) const OCCURRENCES_KEPT: u32 = 40;
 /// Bounds a recording to a few megabytes.
 const STEPS_KEPT: usize = 20_000;
 
@@ -117,8 +117,8 @@ impl Journal {
         let Operand { object, target, relative, address } = operand;
         let is_file = object.as_ref().is_some_and(|object| object.kind == ObjectKind::File);
         let actor = &self.task(task).actor;
-        let actor =
-            if is_file && !target.starts_with('<') { actor.unnumbered() } else { actor.clone() };
+        let names_its_work = (is_file && !target.starts_with('<')) || matches!(act, Act::Memory(_));
+        let actor = if names_its_work { actor.unnumbered() } else { actor.clone() };
         let mut call = Call { actor, act, target, occurrence: 0 };
         let count = self.occurrences.entry(call.clone()).or_default();
         *count += 1;
@@ -137,6 +137,7 @@ impl Journal {
                 began: self.now(),
                 ended: None,
                 timer: timer.map(|timer| timer.as_micros() as u64),
+                code: None,
             });
         }
         Entry { call, step, address }

@@ -11,6 +11,7 @@ mod interceptors;
 mod journal;
 pub(crate) mod names;
 mod objects;
+pub(crate) mod points;
 mod status;
 mod timers;
 mod tree;
@@ -21,6 +22,10 @@ pub(crate) use interceptors::EVERY_SITE_MILLIS;
 pub(crate) mod target {
     pub(crate) use super::decode::{DIRECTORY, PROCESS, THREAD, WALL_CLOCK};
     pub(crate) use super::objects::{ANY_PORT, EVENT, OUTPUT, PIPE, PORT, SOCKET};
+
+    /// The objects that stand for all channels, and for all wakers.
+    pub(crate) const CHANNEL: &str = "<channel>";
+    pub(crate) const WAKER: &str = "<waker>";
 }
 
 use crate::model::{Pause, Trace};
@@ -38,6 +43,8 @@ pub(crate) struct Plan {
     pub record: bool,
     /// Make clock reads system calls, so that they are steps. A pause at one implies it.
     pub clocks: bool,
+    /// Where in the test program a thread's access to memory is a step.
+    pub breakpoints: Option<points::Breakpoints>,
     /// The test's executable, where a runner or wrapper starts it. It must be seen to run.
     pub program: Option<String>,
     /// What the kernel's random bytes are replaced with.

@@ -135,12 +135,12 @@ fn check_conditions(hunt: &Hunt, finding: &Finding) -> Result<()> {
 
 /// The finding cannot be applied, so the stage that found it looks afresh.
 fn hunt_again(hunt: &mut Hunt, id: TestId, finding: &Finding) -> Result<bool, Stop> {
-    let paused = finding.recipe.with.iter().any(|one| matches!(one, Provocation::Pause(_)));
-    let stage = match finding.kind {
-        _ if paused => StageId::Timing,
-        _ if finding.has_seed() => StageId::Random,
-        Kind::Environment => StageId::Conditions,
-        _ => StageId::Company,
+    let stage = match finding.pause() {
+        Some(pause) if pause.is_in_memory() => StageId::Memory,
+        Some(_) => StageId::Timing,
+        None if finding.has_seed() => StageId::Random,
+        None if finding.kind == Kind::Environment => StageId::Conditions,
+        None => StageId::Company,
     };
     let mut stages = stages::all(&hunt.known.chosen);
     stages.retain(|it| [StageId::Baseline, stage].contains(&it.traits().id));

@@ -1,6 +1,7 @@
 //! One place in which trials run, one after another.
 
 mod asking;
+mod points;
 mod rebuilt;
 
 use super::protection::looks_refused;
@@ -94,7 +95,11 @@ impl<'a> Slot<'a> {
         });
         // A runner or a wrapper may start the test where the tracer cannot follow.
         let is_indirect = target.kind != TargetKind::Command && job.launch.words[0] != program;
-        let plan = plan(trial, is_indirect.then_some(&program));
+        let mut plan = plan(trial, is_indirect.then_some(&program));
+        let points = plan.as_mut().and_then(|plan| {
+            let pinned = was_rebuilt.then(|| self.shared.pins.stand_in(&target.program)).flatten();
+            self.add_breakpoints(plan, trial, target, pinned)
+        });
         if let Some(plan) = &plan {
             job.tracing =
                 Some(setup.folder().and_then(|it| Tracing::new(it, plan)).context(SCRATCH)?);
@@ -108,6 +113,9 @@ impl<'a> Slot<'a> {
         let (traced_status, mut trace) = job.tracing.as_ref().and_then(Tracing::result).unzip();
         if trace.is_none() && ran.hang.is_none() {
             trace = plan.map(|plan| plan.failed(tracer_lost(&ran)));
+        }
+        if let Some((points, trace)) = points.zip(trace.as_mut()) {
+            points.describe(trace);
         }
         if trace.as_ref().is_some_and(|trace: &Trace| trace.error.is_some()) {
             return Ok(Outcome { trace, ..Outcome::default() });

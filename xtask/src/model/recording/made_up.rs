@@ -1,7 +1,7 @@
 //! Recordings written by hand, for testing what is concluded from them with no processes.
 
 use super::{Act, Hold, Object, ObjectKind, Recording, Step, Task};
-use crate::model::{Actor, Call, Side};
+use crate::model::{Actor, Call, Code, Location, Side};
 
 impl Recording {
     /// Each line is a step, `TASK ACT [TARGET] [OPTION]…`, and line N begins at N milliseconds.
@@ -9,6 +9,7 @@ impl Recording {
     /// - `TASK` is `test`, the thread of the test with that name, or a name that an earlier
     ///   `spawn` has given. A name that starts with `thread` is a thread, any other a program.
     /// - `TARGET` is a path, `pipe`, `port` or `wall` (the clock), a signal, or the task to spawn.
+    /// - An access to memory is `ACCESS@POINT`, and its target is the object that it shares.
     /// - `=N` is the result, `timer=N` the timeout in milliseconds, and `until=N` the line at
     ///   which it returns. `held=N` pauses the task after the step until line N.
     pub(crate) fn made_up(script: &str) -> Recording {
@@ -22,7 +23,7 @@ impl Recording {
             let mut words = line.split_whitespace();
             let (who, act) = (words.next().unwrap(), words.next().unwrap());
             let task = names.iter().position(|name| *name == who).expect(line);
-            let act: Act = serde_json::from_value(act.into()).expect(line);
+            let (act, code) = act_of(act, index as u32 + 1).expect(line);
             let operand = words.clone().find(|word| !word.contains('=')).unwrap_or_default();
             let option =
                 |name| words.clone().find_map(|word| word.strip_prefix(name)?.parse::<i64>().ok());
@@ -32,6 +33,7 @@ impl Recording {
                 names.push(operand);
             }
             let (target, object) = target(act, operand);
+            let target = code.as_ref().map_or(target, |code| &code.callee);
             let actor = recording.tasks[task].actor.clone();
             let is_alike = |step: &&Step| {
                 (step.task, step.act(), step.call.target.as_str()) == (task, act, target)
@@ -57,6 +59,7 @@ impl Recording {
                 began,
                 ended: (act != Act::Exit).then(|| (ended, option("=").unwrap_or(0))),
                 timer: micros("timer="),
+                code,
             });
         }
         recording
@@ -74,10 +77,24 @@ impl Recording {
     }
 }
 
+fn act_of(word: &str, line: u32) -> serde_json::Result<(Act, Option<Code>)> {
+    let Some((access, point)) = word.split_once('@') else {
+        return Ok((serde_json::from_value(word.into())?, None));
+    };
+    let location = Location { file: "it.rs".into(), line };
+    let code = Code { function: "work".into(), callee: point.into(), location, is_own: true };
+    Ok((Act::Memory(serde_json::from_value(access.into())?), Some(code)))
+}
+
 /// As the tracer names them.
 fn target(act: Act, word: &str) -> (&str, Option<Object>) {
     let object = |kind| Some(Object { kind, id: word.into() });
     match word {
+        "" if act != Act::Spawn => (word, None),
+        _ if matches!(act, Act::Memory(_)) && word.starts_with(char::is_uppercase) => {
+            (word, object(ObjectKind::Static))
+        }
+        _ if matches!(act, Act::Memory(_)) => (word, object(ObjectKind::Memory)),
         _ if act == Act::Spawn && word.starts_with("thread") => ("<thread>", None),
         _ if act == Act::Spawn => ("<process>", None),
         "pipe" => ("<pipe>", object(ObjectKind::Pipe)),

@@ -3,7 +3,7 @@
 #[cfg(test)]
 mod made_up;
 
-use super::{Actor, Call, Side, Site, Uses};
+use super::{Access, Actor, Call, Code, Side, Site, Uses};
 use serde::{Deserialize, Serialize};
 
 /// What a system call does, whichever of its variants the C library and the processor use.
@@ -56,12 +56,17 @@ pub(crate) enum Act {
     Configure,
     /// Not a call: the environment differs from what it was at the last call.
     SetEnv,
+    /// Not a system call: a call in the test program, whose point is the target.
+    Memory(Access),
 }
 
 impl Act {
     /// Whether others can see that it has happened.
     pub(crate) fn changes_something(self) -> bool {
         use Act::*;
+        if let Memory(access) = self {
+            return access.is_write();
+        }
         let waits = matches!(self, Sleep | Poll | Wait | Woken | Reap);
         !waits && !matches!(self, Open | Look | Read | Clock | Dup | Start)
     }
@@ -79,6 +84,11 @@ pub(crate) enum ObjectKind {
     Socket,
     Port,
     Signal,
+    /// Memory that two tasks use.
+    Memory,
+    Static,
+    /// An environment variable.
+    Variable,
     Other,
 }
 
@@ -86,7 +96,7 @@ pub(crate) enum ObjectKind {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Object {
     pub kind: ObjectKind,
-    /// A whole path, a pipe's inode, a port number, a signal's name.
+    /// A whole path, a pipe's inode, a port number, a signal's or a static's name, an address.
     pub id: String,
 }
 
@@ -119,11 +129,17 @@ pub(crate) struct Step {
     pub ended: Option<(u64, i64)>,
     /// The longest that it would have waited.
     pub timer: Option<u64>,
+    /// For an access to memory.
+    pub code: Option<Code>,
 }
 
 impl Step {
     pub(crate) fn act(&self) -> Act {
         self.call.act
+    }
+
+    pub(crate) fn access(&self) -> Option<Access> {
+        if let Act::Memory(access) = self.act() { Some(access) } else { None }
     }
 
     pub(crate) fn site(&self, side: Side) -> Site {
@@ -196,4 +212,16 @@ pub(crate) struct Recording {
     pub pid: u32,
     pub temp_dir: String,
     pub uses: Uses,
+}
+
+impl Recording {
+    /// Whether the test program has threads beyond its main one and those that run tests.
+    pub(crate) fn has_threads(&self) -> bool {
+        let name = |task: &Task| task.program.split(' ').next().map(str::to_owned);
+        self.tasks.iter().enumerate().any(|(index, task)| {
+            let runs_a_test =
+                task.parent == Some(0) && task.actor.origin == 1 && task.name.is_some();
+            task.process != index && !runs_a_test && name(task) == name(&self.tasks[0])
+        })
+    }
 }

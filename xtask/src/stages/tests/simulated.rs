@@ -156,7 +156,10 @@ impl<F: FnMut(Call) -> Act> Machine<'_, F> {
                 ran.others.push((test.to_owned(), status));
             } else if !trial.has(&Provocation::Leftovers) || status == Status::Passed {
                 ran.status = status;
-                ran.trace = trial.record.then(Trace::default);
+                ran.trace = trial.record.then(|| Trace {
+                    survey: trial.accesses.then(Default::default),
+                    ..Trace::default()
+                });
                 ran.trace.iter_mut().for_each(|trace| trace.recording.uses = act.uses.clone());
             }
             if ran.hung {

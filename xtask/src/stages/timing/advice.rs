@@ -1,6 +1,7 @@
 //! The likely fix for a race.
 
 use super::classify::Observations;
+use super::memory::Shape;
 use super::schedule::Schedule;
 use crate::model::{Act, Nature};
 use crate::tracer::target;
@@ -19,6 +20,11 @@ pub(super) fn fix(schedule: &Schedule, nature: Nature, seen: &Observations) -> &
         _ if !schedule.company.is_empty() && nature == Nature::OrderingWindow => {
             "Tests in one process share its directory, variables, statics and TMPDIR. Pass the value \
              as an argument, serialise the tests, or give each a process of its own."
+        }
+        _ if seen.shape.is_some()
+            && (nature == Nature::OrderingWindow || seen.shape == Some(Shape::LateTask)) =>
+        {
+            seen.shape.map_or("", Shape::fix)
         }
         Some((Act::Clock, ..)) => {
             "Read the clock once, or pass the time in, so that the test decides how much of it passes."

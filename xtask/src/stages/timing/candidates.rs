@@ -1,13 +1,14 @@
 //! Which paused runs each pass makes, of all that the recordings suggest.
 
-use super::company::{self, Overlap};
-use super::rank;
+use super::company::Overlap;
+use super::rank::{self, ScoredRun};
 use super::record::Group;
 use super::schedule::Schedule;
 use super::score::WHOLE_SHAPE;
+use super::sites::Sites;
 use super::test_run::TestRun;
 use crate::hunt::{Cost, Knowledge, Pass, TestId};
-use crate::model::{Recording, Until};
+use crate::model::Until;
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
@@ -76,16 +77,15 @@ fn candidate(schedule: Schedule, score: u32, taken: &mut usize) -> Candidate {
 
 /// The pauses within one test.
 pub(super) fn alone(
-    known: &Knowledge,
     (test, recorded): (TestId, Cost),
-    recording: &Recording,
+    runs: Vec<ScoredRun>,
     pass: Pass,
     tried: &mut Tried,
 ) -> Vec<Candidate> {
     let (mut found, mut taken) = (Vec::new(), 0);
     let affordable = PAUSES_IN_PLAN.0.div_duration_f64(recorded.cpu) as usize;
     let most = if pass == Pass::Plan { affordable.max(PAUSES_IN_PLAN.1) } else { usize::MAX };
-    for scored_run in rank::scored_runs(&TestRun::new(recording, &known.tests[test].name)) {
+    for scored_run in runs {
         let (score, schedule) = (scored_run.score, Schedule::alone(test, scored_run.pauses));
         if taken < room(pass, score, false).min(most) && tried.is_new(&schedule) {
             found.push(candidate(schedule, score, &mut taken));
@@ -95,7 +95,7 @@ pub(super) fn alone(
 }
 
 /// The pauses that bring tests of the group together.
-pub(super) fn together(
+pub(super) fn together<S: Sites>(
     known: &Knowledge,
     group: &Group,
     pass: Pass,
@@ -110,7 +110,7 @@ pub(super) fn together(
     });
     let mut left = if pass == Pass::Plan { TOGETHER_IN_PLAN } else { usize::MAX };
     let (mut found, mut taken) = (Vec::new(), HashMap::<_, usize>::new());
-    for overlap in company::overlaps(&runs.collect::<Vec<_>>()) {
+    for overlap in S::between(&runs.collect::<Vec<_>>()) {
         let (host, score) = (tests[overlap.host], overlap.score);
         let taken = taken.entry((host, score < GUESS)).or_default();
         if *taken >= room(pass, score, true) || overlap.guests.len() >= left {

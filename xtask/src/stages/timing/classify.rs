@@ -18,6 +18,10 @@ pub(super) struct Observations {
     pub takes_port: bool,
     pub catches_a_fork: bool,
     pub other_test: Option<String>,
+    /// In words: the static or variable that the paused test was using.
+    pub shared: Option<String>,
+    /// For a pause in memory.
+    pub shape: Option<super::memory::Shape>,
     /// How long the test waited for a lock of that one's, if that is above the tolerance.
     pub locked_out_ms: Option<u64>,
     /// In words: a wait that ran out only because of the pause.
@@ -48,6 +52,7 @@ pub(super) fn classify(seen: &Observations, tolerance_ms: u64) -> (Nature, Vec<S
         false
     } else if let Some(other) = &seen.other_test {
         say(Some(format!("It needs `{other}` to be running in the same process at that moment.")));
+        say(seen.shared.as_ref().map(|shared| format!("The two share {shared}.")));
         true
     } else if seen.catches_a_fork {
         say(Some("It needs one thread's fork to come while another has the file open.".into()));

@@ -3,8 +3,9 @@
 use super::investigate::Race;
 use super::runner::{Patience, Runner};
 use super::schedule::Schedule;
+use super::suspect::Precision;
 use crate::hunt::{Confirmed, Draft};
-use crate::model::{Kind, Nature, Recipe, Severity};
+use crate::model::{Finding, Kind, Nature, Recipe, Severity};
 
 pub(super) fn enter(runner: &mut Runner, race: Race, first_failed_run: u64) {
     let Race { schedule, sample, comparison, evidence, fix } = race;
@@ -15,7 +16,10 @@ pub(super) fn enter(runner: &mut Runner, race: Race, first_failed_run: u64) {
         runner.hunt.known.tests[test].findings.iter().filter(|finding| finding.kind == Kind::Timing)
     };
     let known = races().find(|finding| finding.failure.has_root_of(&failure));
-    if known.is_some_and(|known| is_note || known.severity == Severity::Error) {
+    let is_better = |known: &Finding| {
+        known.severity == Severity::Note || Precision::of(&schedule.pauses[0]).improves(known)
+    };
+    if known.is_some_and(|known| is_note || !is_better(known)) {
         return;
     }
     // Which site is found first is chance, so the id comes from the failure, and from its line
@@ -47,6 +51,8 @@ pub(super) fn enter(runner: &mut Runner, race: Race, first_failed_run: u64) {
         race: Some(evidence),
         origin: None,
     };
+    let findings = &mut runner.hunt.known.tests[test].findings;
+    findings.retain(|it| it.kind != Kind::Timing || !it.failure.has_root_of(&failure));
     runner.hunt.known.record(test, draft, Confirmed { comparison, recipe, sample });
 }
 

@@ -6,6 +6,7 @@ use super::record::SharedGroup;
 use super::runner::{self, Runner};
 use super::schedule::Schedule;
 use super::score::WHOLE_SHAPE;
+use super::sites::Sites;
 use super::suspect::{Suspect, by_root, known_finding};
 use super::{Experiment, Lead, Timing, finding};
 use crate::exec::Stop;
@@ -37,7 +38,7 @@ pub(super) struct Suspects {
     sources: SourceLines,
 }
 
-impl Timing {
+impl<S: Sites> Timing<S> {
     /// Offers a lead for each hunted test of the run that failed after its pause.
     pub(super) fn take_failures(
         &mut self,
@@ -45,7 +46,7 @@ impl Timing {
         candidate: &Candidate,
         group: &SharedGroup,
         ran: &Outcome,
-        agenda: &mut Agenda<Timing>,
+        agenda: &mut Agenda<Self>,
     ) {
         let schedule = &candidate.schedule;
         let others = ran.others.iter();
@@ -59,11 +60,6 @@ impl Timing {
             if is_unprovoked || !known.tests[test].is_live() {
                 continue;
             }
-            let race = known_finding(known, Kind::Timing, test, failure);
-            if let Some(race) = race.filter(|race| race.severity == Severity::Error) {
-                race.race.iter_mut().for_each(|evidence| evidence.other_sites += 1);
-                continue;
-            }
             let suspect = Suspect {
                 schedule: schedule.judging(test),
                 overlap: candidate.overlap.clone(),
@@ -73,6 +69,12 @@ impl Timing {
                 fails_when_short: false,
                 number: self.paused_runs[&test],
             };
+            if let Some(race) =
+                suspect.known_race(known).filter(|it| it.severity == Severity::Error)
+            {
+                race.race.iter_mut().for_each(|evidence| evidence.other_sites += 1);
+                continue;
+            }
             let tolerance = known.options.tolerance.as_millis() as u64;
             let is_slow = agenda.pass == Pass::Plan && known.tests[test].took() >= SLOW_TEST;
             let is_one_site = schedule.company.is_empty() && !schedule.pauses_everywhere();
@@ -93,7 +95,7 @@ impl Timing {
         &mut self,
         suspect: Suspect,
         group: &SharedGroup,
-        agenda: &mut Agenda<Timing>,
+        agenda: &mut Agenda<Self>,
     ) {
         let test = suspect.schedule.test;
         let fresh = self.suspects.fresh.entry(test).or_default();
@@ -121,7 +123,7 @@ impl Timing {
         self.suspects.postponed.entry(test).or_default().push((suspect, group.clone()));
     }
 
-    pub(super) fn offer_postponed(&mut self, test: TestId, agenda: &mut Agenda<Timing>) {
+    pub(super) fn offer_postponed(&mut self, test: TestId, agenda: &mut Agenda<Self>) {
         for (suspect, group) in self.suspects.postponed.remove(&test).unwrap_or_default() {
             self.offer_lead(suspect, &group, agenda);
         }
@@ -133,7 +135,7 @@ impl Timing {
         test: TestId,
         group: &SharedGroup,
         is_last: bool,
-        agenda: &mut Agenda<Timing>,
+        agenda: &mut Agenda<Self>,
     ) -> Result<(), Stop> {
         let runner = &mut Runner { hunt, memory: &mut self.memory };
         let suspects = &mut self.suspects;
@@ -249,6 +251,7 @@ impl Suspects {
                     race = Some(found);
                     break;
                 }
+                Verdict::Known => return Ok(()),
                 Verdict::Unsteady => unsteady = unsteady.or(Some(suspect)),
                 Verdict::Vanished if suspect.hung => {}
                 Verdict::Vanished => inquiry.runner.hunt.known.note_vanished(test),

@@ -6,11 +6,11 @@ use super::measure::{measure, within_budget};
 use super::rank::OVER_A_SECOND_MILLIS;
 use super::runner::{Patience, Runner, failed_after_its_pause, recording};
 use super::schedule::Schedule;
-use super::suspect::Suspect;
+use super::suspect::{Suspect, known_race};
 use super::test_run::is_channel;
 use super::{advice, words};
 use crate::exec::Stop;
-use crate::model::{Evidence, Outcome, Recording, Source, Until};
+use crate::model::{Evidence, Outcome, Recording, Severity, Source, Until};
 use crate::stages::investigate::significance;
 use crate::stages::source::SourceLines;
 use crate::stats::{Comparison, Significance, compare};
@@ -38,6 +38,8 @@ pub(super) enum Verdict {
     Unsteady,
     /// It fails without the pause too.
     Innocent,
+    /// Its failure is that of an error which has been found.
+    Known,
 }
 
 pub(super) struct Inquiry<'a, 'r, 'h> {
@@ -69,6 +71,12 @@ impl Inquiry<'_, '_, '_> {
         if !failed_after_its_pause(&first) {
             return Ok(Verdict::Vanished);
         }
+        // What looked like a hang may have been a known failure, which comes late.
+        let (known, pause) = (&mut self.runner.hunt.known, &schedule.pauses[0]);
+        let race = first.failure().and_then(|it| known_race(known, schedule.test, pause, it));
+        if race.is_some_and(|race| race.severity == Severity::Error) {
+            return Ok(Verdict::Known);
+        }
         if let Some(run) = recording(&first) {
             schedule.note_waits(run);
         }
@@ -83,7 +91,10 @@ impl Inquiry<'_, '_, '_> {
 
         // A needlessly long pause would go on failing after the fix, for some deadline's sake.
         let enough = (seen.smallest_ms * 5 / 4 + MARGIN_MILLIS).next_multiple_of(10);
-        if enough * 3 / 2 <= schedule.millis() && seen.across_a_second_ms.is_none() && !first.hung {
+        if enough * 3 / 2 <= schedule.millis()
+            && seen.across_a_second_ms.is_none()
+            && !self.runner.is_late(&schedule, &first)
+        {
             let shorter = schedule.with_millis(enough);
             let confirmed = within_budget(|| {
                 let sample = self.runner.alone(&shorter, Patience::Short, true)?;
@@ -168,6 +179,7 @@ impl Inquiry<'_, '_, '_> {
         seen.other_test = schedule.others().next().map(|other| self.runner.name(other).into());
         if let Some(failed) = &failed {
             let deed = |step| format!("{} {}", failed.who_did(step), words::outcome(step));
+            (seen.shape, seen.shared) = (failed.shape(), words::shared_state(failed.step));
             seen.expired = failed.expired().map(deed);
             seen.slept = failed.slept().map(deed);
             seen.early_look = failed.early_look().map(deed);
@@ -206,7 +218,9 @@ impl Inquiry<'_, '_, '_> {
             smallest_pause_ms: seen.in_all_ms.unwrap_or(seen.smallest_ms),
             other_test: seen.other_test,
             other_sites: 0,
-            source: failed.as_ref().and_then(|failed| self.sources.of(failed.hold, root)),
+            source: failed
+                .as_ref()
+                .and_then(|failed| self.sources.of(failed.hold, failed.step, root)),
             lanes: failed.as_ref().map(Failed::lanes).unwrap_or_default(),
         };
         Box::new(Race { schedule, sample, comparison, evidence, fix })

@@ -1,4 +1,4 @@
-//! Finds races by pausing one task at one system call.
+//! Finds races by pausing one task at one site: a system call, or an access to memory.
 //!
 //! ```text
 //! record ── rank, company ── candidates ── follow_up ── investigate, measure ── classify, explain ── finding
@@ -16,14 +16,19 @@ mod finding;
 mod follow_up;
 mod investigate;
 mod measure;
+mod memory;
 mod rank;
 mod record;
 mod runner;
 mod schedule;
 mod score;
+mod sites;
 mod suspect;
 mod test_run;
 mod words;
+
+pub(super) use memory::Accesses;
+pub(super) use sites::Calls;
 
 use crate::exec::Stop;
 use crate::hunt::{Agenda, Hunt, Knowledge, Pass, Stage, TestId};
@@ -33,6 +38,7 @@ use follow_up::Suspects;
 use record::SharedGroup;
 use runner::{Memory, Patience};
 use schedule::Schedule;
+use sites::{Recorded, Sites};
 use std::collections::HashMap;
 use suspect::Suspect;
 
@@ -44,7 +50,8 @@ const LEAST_GROUP: usize = 16;
 const GROUP: (usize, usize) = (128, 1024);
 
 #[derive(Default)]
-pub(super) struct Timing {
+pub(super) struct Timing<S> {
+    sites: S,
     tried: Tried,
     paused_runs: HashMap<TestId, u64>,
     memory: Memory,
@@ -52,8 +59,7 @@ pub(super) struct Timing {
 }
 
 pub(super) enum Experiment {
-    /// With `true`, clock reads are recorded too.
-    Record(TestId, SharedGroup, bool),
+    Record(TestId, SharedGroup, Recorded),
     Pause(Candidate, SharedGroup),
     /// A pause that has failed, cut to the tolerance.
     Shorter(Schedule, Box<Suspect>, SharedGroup),
@@ -66,12 +72,13 @@ pub(super) enum Lead {
     Paused(TestId, SharedGroup, bool),
 }
 
-impl Stage for Timing {
+impl<S: Sites> Stage for Timing<S> {
     type Experiment = Experiment;
     type Lead = Lead;
-    const ID: StageId = StageId::Timing;
-    const SHARE: u32 = 6;
-    const RUNS: u32 = 10;
+    const ID: StageId = S::ID;
+    const SHARE: u32 = S::SHARE;
+    const RUNS: u32 = S::RUNS;
+    const WAITS_FOR_RECORDING: bool = matches!(S::RECORDED, Recorded::Accesses);
 
     fn group_size(&self, pass: Pass) -> Option<usize> {
         Some(if pass == Pass::Plan { GROUP.0 } else { GROUP.1 })
@@ -81,20 +88,27 @@ impl Stage for Timing {
     fn plan(&mut self, known: &mut Knowledge, group: &[TestId], agenda: &mut Agenda<Self>) {
         group.iter().for_each(|&test| self.offer_postponed(test, agenda));
         let size = if agenda.pass == Pass::Plan { LEAST_GROUP } else { GROUP.1 };
-        record::offer_all(known, group, known.with_neighbours(group, size), agenda);
+        let mut members = known.with_neighbours(group, size);
+        members.retain(|&test| self.sites.is_worth_recording(known, test, agenda.pass));
+        record::offer_all(known, group, members, agenda);
     }
 
     fn start(
         &mut self,
         known: &Knowledge,
         run: &mut Experiment,
-        _: &mut Agenda<Self>,
+        agenda: &mut Agenda<Self>,
     ) -> Option<Trial> {
         match run {
-            Experiment::Record(test, _, clocks) => record::first_trial(known, *test, *clocks),
+            Experiment::Record(test, group, stops) => {
+                self.first_trial(known, *test, group, *stops, agenda)
+            }
             Experiment::Shorter(it, ..) => Some(self.memory.trial(known, it, Patience::Short)),
             Experiment::Pause(it, _) => {
-                Some(self.memory.trial(known, &it.schedule, Patience::Short))
+                let record = S::RECORDED == Recorded::Accesses
+                    && agenda.pass != Pass::Plan
+                    && it.schedule.pauses.len() == 1;
+                Some(Trial { record, ..self.memory.trial(known, &it.schedule, Patience::Short) })
             }
         }
     }
@@ -107,8 +121,8 @@ impl Stage for Timing {
         agenda: &mut Agenda<Self>,
     ) {
         match run {
-            Experiment::Record(test, group, true) if record::is_too_slow(&ran) => {
-                record::offer(known, test, &group, false, agenda);
+            Experiment::Record(test, group, Recorded::ClockReads) if record::is_too_slow(&ran) => {
+                record::offer(known, test, &group, Recorded::Nothing, agenda);
             }
             Experiment::Shorter(_, suspect, group) => match runner::failed_after_its_pause(&ran) {
                 true => self.offer_lead(*suspect, &group, agenda),
@@ -122,6 +136,7 @@ impl Stage for Timing {
                     *self.paused_runs.entry(test).or_default() += 1;
                 }
                 self.take_failures(known, &candidate, &group, &ran, agenda);
+                self.offer_opened(known, &candidate, &group, &ran, agenda);
             }
         }
     }

@@ -1,7 +1,10 @@
 //! Gets a recording of a passing run of each test, or the reason why there is none.
 
-use super::{Experiment, Lead, Timing, candidates};
-use crate::conditions::ruled_out;
+use super::candidates::{self, Candidate};
+use super::runner::recording;
+use super::sites::{Recorded, Sites};
+use super::test_run::TestRun;
+use super::{Experiment, Lead, Timing};
 use crate::exec::Stop;
 use crate::hunt::{Agenda, Cost, Hunt, Knowledge, TestId};
 use crate::model::{Outcome, Provocation, Recording, StageId, Trial};
@@ -15,8 +18,6 @@ const TRIES_ALONE: u32 = 4;
 /// Tracing makes a run cost about this many plain ones.
 pub(super) const TRACING_COST: u32 = 2;
 
-const PAUSES: &str = "pauses";
-
 /// Tests of one binary whose recordings are compared, to find races between them.
 pub(crate) struct Group {
     /// Those that the pass is for. The others are only their partners.
@@ -27,39 +28,35 @@ pub(crate) struct Group {
 
 pub(super) type SharedGroup = Rc<RefCell<Group>>;
 
-pub(super) fn offer_all(
+pub(super) fn offer_all<S: Sites>(
     known: &Knowledge,
     hunted: &[TestId],
     members: Vec<TestId>,
-    agenda: &mut Agenda<Timing>,
+    agenda: &mut Agenda<Timing<S>>,
 ) {
     let hunted: Rc<[TestId]> = hunted.into();
     let group =
         Group { hunted: hunted.clone(), recordings: BTreeMap::new(), awaited: members.len() };
     let group = Rc::new(RefCell::new(group));
-    members.into_iter().for_each(|test| offer(known, test, &group, true, agenda));
+    members.into_iter().for_each(|test| offer(known, test, &group, S::RECORDED, agenda));
 }
 
-pub(super) fn offer(
+pub(super) fn offer<S: Sites>(
     known: &Knowledge,
     test: TestId,
     group: &SharedGroup,
-    clocks: bool,
-    agenda: &mut Agenda<Timing>,
+    stops: Recorded,
+    agenda: &mut Agenda<Timing<S>>,
 ) {
     let cost = known.cost(&[test]) * TRACING_COST;
-    let run = agenda.run(test, Experiment::Record(test, group.clone(), clocks), cost);
+    let run = agenda.run(test, Experiment::Record(test, group.clone(), stops), cost);
     // Other stages wait for what the recordings rule out.
     run.score(u32::MAX).for_tests(group.borrow().hunted.clone());
 }
 
-pub(super) fn first_trial(known: &Knowledge, test: TestId, clocks: bool) -> Option<Trial> {
-    let cannot_trace = known.head.not_tried.iter().any(|it| it.stage == Some(StageId::Timing));
-    (!cannot_trace).then(|| trial(known, test, clocks))
-}
-
-fn trial(known: &Knowledge, test: TestId, clocks: bool) -> Trial {
-    Trial { record: true, clocks, ..known.trial(test, [Provocation::Traced]) }
+fn trial(known: &Knowledge, test: TestId, stops: Recorded) -> Trial {
+    let (clocks, accesses) = (stops == Recorded::ClockReads, stops == Recorded::Accesses);
+    Trial { record: true, clocks, accesses, ..known.trial(test, [Provocation::Traced]) }
 }
 
 /// Whether it was still hard at work at its limit. A stress test makes millions of system calls or
@@ -68,17 +65,35 @@ pub(super) fn is_too_slow(ran: &Outcome) -> bool {
     ran.hung && ran.cpu > ran.took / 4
 }
 
-impl Timing {
+impl<S: Sites> Timing<S> {
+    /// `None` if earlier recordings have shown that this one is of no use.
+    pub(super) fn first_trial(
+        &mut self,
+        known: &Knowledge,
+        test: TestId,
+        group: &SharedGroup,
+        stops: Recorded,
+        agenda: &mut Agenda<Self>,
+    ) -> Option<Trial> {
+        let cannot_trace = known.head.not_tried.iter().any(|it| it.stage == Some(S::ID));
+        if cannot_trace || !self.sites.is_worth_recording(known, test, agenda.pass) {
+            self.count_off(known, group, agenda);
+            return None;
+        }
+        Some(trial(known, test, stops))
+    }
+
     pub(super) fn take_first_recording(
         &mut self,
         known: &mut Knowledge,
         test: TestId,
         group: SharedGroup,
         ran: Outcome,
-        agenda: &mut Agenda<Timing>,
+        agenda: &mut Agenda<Self>,
     ) {
         let hunted = group.borrow().hunted.clone();
-        let is_final = ran.passed() || ran.trace_error().is_some() || is_too_slow(&ran);
+        let is_final =
+            Self::is_usable(known, test, &ran) || ran.trace_error().is_some() || is_too_slow(&ran);
         if is_final || hunted.binary_search(&test).is_err() {
             return self.take_recording(known, test, &group, ran, agenda);
         }
@@ -93,11 +108,14 @@ impl Timing {
         test: TestId,
         group: SharedGroup,
         mut ran: Outcome,
-        agenda: &mut Agenda<Timing>,
+        agenda: &mut Agenda<Self>,
     ) -> Result<(), Stop> {
         for attempt in 0..TRIES_ALONE {
             if !ran.passed() && (attempt < TRIES_ALONE / 2 || !ran.hung) {
-                let trial = trial(&hunt.known, test, attempt == 0 && !ran.hung);
+                let may_blame_clocks =
+                    S::RECORDED == Recorded::ClockReads && (attempt > 0 || ran.hung);
+                let stops = if may_blame_clocks { Recorded::Nothing } else { S::RECORDED };
+                let trial = trial(&hunt.known, test, stops);
                 ran = hunt.run_alone(&hunt.known.patient(trial))?;
             }
         }
@@ -105,56 +123,88 @@ impl Timing {
         Ok(())
     }
 
-    /// Offers the test's own pauses, and with the group's last recording those between its tests.
+    /// Breakpoints slow one thread and not another, so a failure under them is a lead and no
+    /// obstacle, unless the test fails under any tracing.
+    fn is_usable(known: &Knowledge, test: TestId, ran: &Outcome) -> bool {
+        let bears_tracing =
+            !known.is_excused(test, StageId::Timing) || known.tests[test].by_chance.is_some();
+        let is_a_lead = S::RECORDED == Recorded::Accesses && ran.failed() && !is_too_slow(ran);
+        ran.passed() || is_a_lead && bears_tracing
+    }
+
+    /// Offers the test's own pauses.
     fn take_recording(
         &mut self,
         known: &mut Knowledge,
         test: TestId,
-        shared: &SharedGroup,
+        group: &SharedGroup,
         ran: Outcome,
-        agenda: &mut Agenda<Timing>,
+        agenda: &mut Agenda<Self>,
     ) {
-        let mut group = shared.borrow_mut();
-        let is_hunted = group.hunted.binary_search(&test).is_ok();
-        let mut found = Vec::new();
+        let is_hunted = group.borrow().hunted.binary_search(&test).is_ok();
+        if is_hunted {
+            self.sites.take_note(known, test, &ran);
+        }
         if let Some(reason) = ran.trace_error() {
             // It may be this binary's runner, or the whole machine.
             match self.memory.costs.is_empty() && known.binaries.len() == 1 {
-                true => known.skip_for_all(PAUSES, Some(StageId::Timing), reason),
-                false => known.tests[test].skip(PAUSES, Some(StageId::Timing), reason),
+                true => known.skip_for_all(S::WHAT, Some(S::ID), reason),
+                false => known.tests[test].skip(S::WHAT, Some(S::ID), reason),
             }
-        } else if !ran.passed() {
-            if is_hunted && !known.tests[test].tried.contains(&StageId::Timing) {
-                known.tests[test].skip(PAUSES, Some(StageId::Timing), &fails_traced(&ran));
+        } else if !Self::is_usable(known, test, &ran) {
+            if is_hunted && !known.tests[test].tried.contains(&S::ID) {
+                known.tests[test].skip(S::WHAT, Some(S::ID), &fails_traced(&ran));
             }
-        } else if let (cost, Some(trace)) = (Cost::of(&ran), ran.trace) {
+        } else if let (has_failed, cost, Some(trace)) = (ran.failed(), Cost::of(&ran), ran.trace) {
+            let cost = known.tests[test].usual.filter(|_| has_failed).unwrap_or(cost);
             self.memory.costs.insert(test, cost);
             if is_hunted {
-                let names = || ruled_out(&known.chosen, &trace.recording.uses);
-                known.tests[test].ruled_out.get_or_insert_with(names);
-                known.tests[test].uses.get_or_insert_with(|| trace.recording.uses.clone());
-                found = candidates::alone(
-                    known,
-                    (test, cost),
-                    &trace.recording,
-                    agenda.pass,
-                    &mut self.tried,
-                );
+                let runs =
+                    S::within(&TestRun::new(&trace.recording, &known.tests[test].name), has_failed);
+                let found = candidates::alone((test, cost), runs, agenda.pass, &mut self.tried);
+                self.offer_pauses(found, group, agenda);
             }
-            group.recordings.insert(test, trace.recording);
+            group.borrow_mut().recordings.insert(test, trace.recording);
         }
-        if is_hunted {
-            known.tests[test].ruled_out.get_or_insert_default();
+        self.count_off(known, group, agenda);
+    }
+
+    /// With the group's last recording, offers the pauses between its tests.
+    fn count_off(&mut self, known: &Knowledge, group: &SharedGroup, agenda: &mut Agenda<Self>) {
+        group.borrow_mut().awaited -= 1;
+        if group.borrow().awaited == 0 {
+            let found =
+                candidates::together::<S>(known, &group.borrow(), agenda.pass, &mut self.tried);
+            self.offer_pauses(found, group, agenda);
         }
-        group.awaited -= 1;
-        if group.awaited == 0 {
-            found.extend(candidates::together(known, &group, agenda.pass, &mut self.tried));
+    }
+
+    /// Offers the pauses that the recording of a paused run suggests.
+    pub(super) fn offer_opened(
+        &mut self,
+        known: &Knowledge,
+        paused: &Candidate,
+        group: &SharedGroup,
+        ran: &Outcome,
+        agenda: &mut Agenda<Self>,
+    ) {
+        let (test, recordings) = (paused.schedule.test, &group.borrow().recordings);
+        let Some((run, usual)) = recording(ran).zip(recordings.get(&test)) else { return };
+        if ran.passed() && !run.holds.is_empty() {
+            let run = TestRun::new(run, &known.tests[test].name);
+            let runs = S::opened_by(&paused.schedule.pauses[0], &run, usual);
+            let found =
+                candidates::alone((test, Cost::of(ran)), runs, agenda.pass, &mut self.tried);
+            self.offer_pauses(found, group, agenda);
         }
+    }
+
+    fn offer_pauses(&self, found: Vec<Candidate>, group: &SharedGroup, agenda: &mut Agenda<Self>) {
         for candidate in found {
             let (schedule, rank) = (&candidate.schedule, candidate.rank);
             let (subject, cost) = (schedule.test, self.memory.job_time(schedule));
             let others: Vec<_> = schedule.others().collect();
-            let run = agenda.run(subject, Experiment::Pause(candidate, shared.clone()), cost);
+            let run = agenda.run(subject, Experiment::Pause(candidate, group.clone()), cost);
             run.score(rank).for_tests(others);
         }
     }

@@ -20,7 +20,7 @@ pub(super) enum Patience {
 pub(super) struct Memory {
     /// What each test's recorded run cost.
     pub costs: HashMap<TestId, Cost>,
-    /// The tests that have outlasted the full limit, so that the short one will do from now on.
+    /// The tests that have hung, or failed only after the short limit, which so will do from now on.
     hangs: HashSet<TestId>,
 }
 
@@ -77,11 +77,18 @@ impl Runner<'_, '_> {
         patience: Patience,
         record: bool,
     ) -> Result<Outcome, Stop> {
-        let outcome = self.hunt.run_alone(&Trial { record, ..self.trial(schedule, patience) })?;
-        if outcome.hung && patience == Patience::Full {
+        // Only a recorded run can become a finding's sample.
+        let trial = Trial { record, backtraces: record, ..self.trial(schedule, patience) };
+        let outcome = self.hunt.run_alone(&trial)?;
+        if patience == Patience::Full && self.is_late(schedule, &outcome) {
             self.memory.hangs.insert(schedule.test);
         }
         Ok(outcome)
+    }
+
+    /// Whether it hung, or failed only after the short limit.
+    pub(super) fn is_late(&self, schedule: &Schedule, ran: &Outcome) -> bool {
+        ran.hung || ran.failed() && ran.took > self.trial(schedule, Patience::Short).limit
     }
 
     /// A run whose hang, if it hangs, can be believed.
@@ -105,7 +112,11 @@ impl Runner<'_, '_> {
 
     /// How long each further run takes that fails as `failing` did.
     pub(super) fn cost_of_failing(&self, schedule: &Schedule, failing: &Outcome) -> Duration {
-        if failing.hung { self.trial(schedule, Patience::Short).limit } else { failing.took }
+        if self.is_late(schedule, failing) {
+            self.trial(schedule, Patience::Short).limit
+        } else {
+            failing.took
+        }
     }
 }
 

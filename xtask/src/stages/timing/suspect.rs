@@ -3,7 +3,8 @@
 use super::company::Overlap;
 use super::schedule::Schedule;
 use crate::hunt::{Knowledge, TestId};
-use crate::model::{Failure, Finding, Kind};
+use crate::model::{Act, Failure, Finding, Kind, Pause, Severity, Site};
+use crate::tracer::target;
 
 pub(crate) struct Suspect {
     pub schedule: Schedule,
@@ -29,9 +30,55 @@ pub(super) fn known_finding<'h>(
     findings.find(|finding| finding.kind == kind && finding.failure.has_root_of(failure))
 }
 
+/// How much a pause says about its race. One failure can be had by many, and gets the best.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(super) enum Precision {
+    /// At a thread's start, sleep or wake-up, which only happens to lie in the window.
+    Thread,
+    /// At an access to memory.
+    Code,
+    /// At a call on a file, a socket, a process or the clock.
+    Call,
+}
+
+impl Precision {
+    pub(super) fn of(pause: &Pause) -> Precision {
+        let Some(Site { call, .. }) = pause.site() else { return Precision::Thread };
+        let is_forked = call.actor.branch.contains("fork");
+        match call.act {
+            Act::Memory(_) => Precision::Code,
+            _ if !call.actor.program.is_empty() || is_forked => Precision::Call,
+            Act::Start | Act::Sleep | Act::Poll | Act::Wait | Act::Wake | Act::Woken => {
+                Precision::Thread
+            }
+            _ if [target::THREAD, target::EVENT, target::OUTPUT].contains(&&*call.target) => {
+                Precision::Thread
+            }
+            _ => Precision::Call,
+        }
+    }
+
+    /// Whether a pause of this precision would say more than `finding` does.
+    pub(super) fn improves(self, finding: &Finding) -> bool {
+        finding.severity == Severity::Error
+            && finding.pause().is_some_and(|it| Precision::of(it) < self)
+    }
+}
+
+/// The race of which `pause` is only one more site, if it gives `failure`.
+pub(super) fn known_race<'h>(
+    known: &'h mut Knowledge,
+    test: TestId,
+    pause: &Pause,
+    failure: &Failure,
+) -> Option<&'h mut Finding> {
+    let race = known_finding(known, Kind::Timing, test, failure);
+    race.filter(|race| !Precision::of(pause).improves(race))
+}
+
 impl Suspect {
     pub(super) fn known_race<'h>(&self, known: &'h mut Knowledge) -> Option<&'h mut Finding> {
-        known_finding(known, Kind::Timing, self.schedule.test, &self.failure)
+        known_race(known, self.schedule.test, &self.schedule.pauses[0], &self.failure)
     }
 
     pub(super) fn shares_root(&self, other: &Suspect) -> bool {
@@ -59,7 +106,7 @@ pub(super) fn by_root(mut suspects: Vec<Suspect>) -> Vec<Vec<Suspect>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Act, Actor, Call, Pause, Place, Side, Site, Until};
+    use crate::model::{Actor, Call, Place, Side, Until};
 
     fn suspect(number: u64, place: Place, message: &str) -> Suspect {
         let (who, moment, until) = (String::new(), String::new(), Until::Idle);

@@ -1,8 +1,9 @@
 //! Tasks and steps in words.
 
 use super::test_run::TestRun;
-use crate::model::{Act, ObjectKind, Pause, Place, Recording, Side, Step, Until};
-use crate::tracer::target;
+use crate::model::{Access, Act, Code, Location, Object, ObjectKind};
+use crate::model::{Pause, Place, Recording, Side, Step, Until};
+use crate::tracer::{names, target};
 use nix::errno::Errno;
 
 /// `test` gives the full name of the test that a task runs, if it runs one.
@@ -44,7 +45,7 @@ fn thing(step: &Step) -> String {
         word if word.starts_with('<') => format!("the {}", word.trim_matches(['<', '>'])),
         name => match step.object.as_ref().and_then(|object| object.id.strip_prefix("/proc/")) {
             Some(rest) => {
-                let parts = rest.split('/').map(crate::tracer::names::file);
+                let parts = rest.split('/').map(names::file);
                 format!("/proc/{}", parts.collect::<Vec<_>>().join("/"))
             }
             None if name == "*" => "a file".into(),
@@ -93,12 +94,43 @@ pub(super) fn deed(step: &Step) -> String {
         Act::Chdir => "changes the working directory".into(),
         Act::Configure => format!("sets {it}"),
         Act::SetEnv => format!("changes the variable {it}"),
+        Act::Memory(_) => access(step),
+    }
+}
+
+fn access(step: &Step) -> String {
+    let callee = step.code.as_ref().map_or("", |code| &code.callee);
+    let call = match callee.strip_suffix("::drop") {
+        _ if step.access() == Some(Access::Poll) => "polls the async code".into(),
+        Some(dropped) => format!("drops its {dropped}"),
+        None => format!("calls {callee}"),
+    };
+    match shared_state(step) {
+        Some(state) => format!("{call} on {state}"),
+        None => call,
+    }
+}
+
+/// What the step uses that all tests of a process have in common.
+pub(super) fn shared_state(step: &Step) -> Option<String> {
+    let Object { kind, id } = step.object.as_ref()?;
+    // A macro may keep the value in a static of its own, inside the one that was declared.
+    let is_declared = |part: &&str| part.chars().all(|c| !c.is_lowercase());
+    match kind {
+        ObjectKind::Static => {
+            Some(format!("the static `{}`", id.split("::").find(is_declared).unwrap_or(id)))
+        }
+        ObjectKind::Variable => Some(format!("the variable `{id}`")),
+        _ => None,
     }
 }
 
 /// The deed with what came of it in this run.
 pub(super) fn outcome(step: &Step) -> String {
     let deed = deed(step);
+    if let Some(Location { file, line }) = step.code.as_ref().map(|code| &code.location) {
+        return format!("{deed} ({}:{line})", names::base_name(file));
+    }
     match (step.act(), step.result(), step.timer) {
         (Act::Sleep, _, Some(us)) => format!("{deed} {} ms", us.div_ceil(1000)),
         (_, _, Some(us)) if timed_out(step) => {
@@ -127,13 +159,16 @@ pub(super) fn timed_out(step: &Step) -> bool {
 /// Whether a reader would miss the step. The rest are the plumbing between such steps.
 pub(super) fn is_notable(step: &Step) -> bool {
     match step.act() {
-        Act::Dup | Act::Clock | Act::Wake | Act::Woken => false,
+        Act::Dup | Act::Clock | Act::Wake | Act::Woken | Act::Memory(Access::Drop) => false,
         Act::Exec => step.result() != Some(-(Errno::ENOENT as i64)),
         _ => step.call.target != target::OUTPUT && step.call.target != target::EVENT,
     }
 }
 
 fn with_call(step: &Step) -> String {
+    if let Some(Code { function, location, .. }) = &step.code {
+        return format!("{} in `{function}` ({location})", deed(step));
+    }
     if step.syscall.is_empty() { deed(step) } else { format!("{} ({})", deed(step), step.syscall) }
 }
 
@@ -147,6 +182,7 @@ impl TestRun<'_> {
         // Far enough to see past a shell's start and its redirections.
         const NEAR: usize = 16;
         let is_telling = |other: &&Step| match other.act() {
+            _ if step.access().is_some() => super::memory::counts(self, other, step),
             Act::Close if step.is_on(ObjectKind::Port) => other.object == step.object,
             Act::Close => other.object != step.object && !other.call.target.starts_with('<'),
             Act::Clock => step.act() == Act::Clock,
@@ -167,8 +203,20 @@ impl TestRun<'_> {
             }
             Side::After => (Some(step), next),
         };
+        // A task's first access says all there is about where it is.
+        let is_shown =
+            |end: &&Step| step.access().is_none() || is_telling(end) || std::ptr::eq(*end, step);
+        let earlier = earlier.filter(|_| step.access() != Some(Access::Poll));
+        let (earlier, later) = (earlier.filter(is_shown), later.filter(is_shown));
+        let codes =
+            earlier.and_then(|it| it.code.as_ref()).zip(later.and_then(|it| it.code.as_ref()));
+        let line = codes
+            .filter(|(a, b)| (&a.function, &a.location.file) == (&b.function, &b.location.file));
+        let later = later.map(|step| match line {
+            Some((_, code)) => format!("before it {} (line {})", deed(step), code.location.line),
+            None => format!("before it {}", with_call(step)),
+        });
         let earlier = earlier.map(|step| format!("after it {}", with_call(step)));
-        let later = later.map(|step| format!("before it {}", with_call(step)));
         earlier.into_iter().chain(later).collect::<Vec<_>>().join(", ")
     }
 

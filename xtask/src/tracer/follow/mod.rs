@@ -133,11 +133,7 @@ impl<'a> Follower<'a> {
             Stop::Entering(call) if self.started => self.entering(tracee, call),
             Stop::Returning(result) => self.returning(tracee, result),
             Stop::Spawned(child) => self.spawned(tracee, child),
-            Stop::Signalled(signal) => {
-                let mut kept = false;
-                self.tell(|one, tree| kept = kept || one.signalled(tree, tracee, signal));
-                self.tree.resume(tracee, if kept { 0 } else { signal });
-            }
+            Stop::Signalled(signal) => self.signalled(tracee, signal),
             Stop::Suspended => {
                 self.tell(|interceptor, tree| interceptor.suspended(tree, tracee));
                 tracee.stay_stopped();
@@ -159,6 +155,19 @@ impl<'a> Follower<'a> {
             },
             Stop::Entering(_) | Stop::Execed(_) => self.tree.resume(tracee, 0),
         }
+    }
+
+    fn signalled(&mut self, tracee: Tracee, signal: i32) {
+        if signal == nix::libc::SIGTRAP {
+            let mut all = self.interceptors.iter_mut();
+            if let Some((side, entry)) = all.find_map(|(it, _)| it.trapped(&mut self.tree, tracee))
+            {
+                return self.arrive(tracee, side, &entry);
+            }
+        }
+        let mut kept = false;
+        self.tell(|one, tree| kept = kept || one.signalled(tree, tracee, signal));
+        self.tree.resume(tracee, if kept { 0 } else { signal });
     }
 
     fn begin(&mut self, tracee: Tracee, origin: Origin, is_step: bool) {

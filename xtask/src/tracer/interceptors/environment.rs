@@ -1,18 +1,24 @@
 //! Records changes to the first process's environment, which take no system call.
 
 use super::Chosen;
-use crate::model::Act;
+use crate::model::{Act, Side};
 use crate::tracer::interceptor::{Interceptor, Origin};
+use crate::tracer::journal::Entry;
 use crate::tracer::objects::Operand;
+use crate::tracer::points::Breakpoints;
 use crate::tracer::tree::Tree;
 use crate::tracer::{Plan, decode};
 use std::collections::BTreeMap;
 use steadfast_sys::trace::{Filter, Invocation, Tracee};
 
-struct Changes(Option<Environment>);
+struct Changes {
+    environment: Option<Environment>,
+    looks_at_traps: bool,
+}
 
 pub(super) fn for_plan(plan: &Plan) -> Chosen<'_> {
-    plan.record.then(|| Box::new(Changes(None)) as _)
+    let looks_at_traps = plan.breakpoints.as_ref().is_some_and(Breakpoints::sets_variables);
+    plan.record.then(|| Box::new(Changes { environment: None, looks_at_traps }) as _)
 }
 
 impl Interceptor for Changes {
@@ -22,21 +28,35 @@ impl Interceptor for Changes {
 
     fn spawned(&mut self, tree: &mut Tree, parent: Tracee, _: Tracee, _: Origin) {
         // By now the program has loaded its C library.
-        if parent == tree.leader && self.0.is_none() {
-            self.0 = tree.find_libc().map(|libc| Environment::at(libc.environ, parent));
+        if parent == tree.leader && self.environment.is_none() {
+            self.environment = tree.find_libc().map(|libc| Environment::at(libc.environ, parent));
         }
     }
 
     fn began(&mut self, tree: &mut Tree, tracee: Tracee, origin: Origin) {
         if origin == Origin::Exec && tracee == tree.leader {
-            self.0 = None;
+            self.environment = None;
         }
     }
 
     fn entering(&mut self, tree: &mut Tree, tracee: Tracee, _: &Invocation) -> bool {
+        self.look(tree, tracee);
+        false
+    }
+
+    fn trapped(&mut self, tree: &mut Tree, tracee: Tracee) -> Option<(Side, Entry)> {
+        if self.looks_at_traps {
+            self.look(tree, tracee);
+        }
+        None
+    }
+}
+
+impl Changes {
+    fn look(&mut self, tree: &mut Tree, tracee: Tracee) {
         let task = tree.live[&tracee].task;
         // The main thread is the harness's, and would get the blame whenever it calls first.
-        if let Some(environment) = &mut self.0
+        if let Some(environment) = &mut self.environment
             && task != 0
             && tree.journal.task(task).process == 0
         {
@@ -44,7 +64,6 @@ impl Interceptor for Changes {
                 tree.journal.moment(task, Act::SetEnv, Operand::word(name));
             }
         }
-        false
     }
 }
 

@@ -1,6 +1,7 @@
 //! Everything that watches, holds or alters a run. To add one, write its file and add its row.
 
 mod backtraces;
+mod breakpoints;
 mod clocks;
 mod competitor;
 mod environment;
@@ -39,6 +40,8 @@ const ALL: &[fn(&Plan) -> Chosen<'_>] = &[
     pauses::for_plan,
     // After `pauses`, whose holds it explains.
     backtraces::for_plan,
+    // After `environment`, which looks before each access, and `pauses`, whose holds it watches.
+    breakpoints::for_plan,
 ];
 
 pub(super) fn for_plan(plan: &Plan) -> Vec<Box<dyn Interceptor + '_>> {

@@ -6,6 +6,7 @@ mod forks;
 mod names;
 mod overlap;
 mod process;
+mod statics;
 #[cfg(test)]
 mod tests;
 
@@ -32,8 +33,20 @@ struct Participant<'a> {
 
 type Others<'a, 'b> = [&'b (usize, Participant<'a>)];
 
+/// Gives the overlaps in which one test is the host.
+type Finder = fn((usize, &Participant), &Others) -> Vec<Overlap>;
+
 /// `runs` are the tests of one binary in libtest's order; `None` for one that cannot take part.
 pub(super) fn overlaps(runs: &[Option<TestRun>]) -> Vec<Overlap> {
+    find(runs, &[forks::overlaps, process::overlaps, names::overlaps])
+}
+
+/// The same for recordings that have accesses to memory.
+pub(super) fn overlaps_in_memory(runs: &[Option<TestRun>]) -> Vec<Overlap> {
+    find(runs, &[statics::overlaps])
+}
+
+fn find(runs: &[Option<TestRun>], finders: &[Finder]) -> Vec<Overlap> {
     // Under a runner that gives each test a process, no two meet.
     let shares = |run: &&TestRun| {
         run.thread.is_some_and(|thread| run.recording.tasks[thread].parent == Some(0))
@@ -53,10 +66,7 @@ pub(super) fn overlaps(runs: &[Option<TestRun>]) -> Vec<Overlap> {
         // Neighbours are the likeliest to overlap, and to share things.
         let mut others: Vec<_> = parts.iter().filter(|(other, _)| other != host).collect();
         others.sort_by_key(|(other, _)| other.abs_diff(*host));
-        let host = (*host, part);
-        overlaps.extend(forks::overlaps(host, &others));
-        overlaps.extend(process::overlaps(host, &others));
-        overlaps.extend(names::overlaps(host, &others));
+        overlaps.extend(finders.iter().flat_map(|find| find((*host, part), &others)));
     }
     overlaps.sort_by_key(|overlap| std::cmp::Reverse(overlap.score));
     overlaps

@@ -1,12 +1,13 @@
 //! What happened around the pause in a failing run.
 
 mod lanes;
+mod memory;
 #[cfg(test)]
 mod tests;
 
 use super::test_run::is_named_after;
 use super::words;
-use crate::model::{Act, Call, Hold, Recording, Side, Step};
+use crate::model::{Access, Act, Call, Hold, Recording, Side, Step};
 use std::collections::HashMap;
 
 /// How many steps on each side of the pause are near it, and how many a timeline has room for.
@@ -16,7 +17,7 @@ const STEPS_PER_LANE: usize = 6;
 pub(super) struct Failed<'a> {
     recording: &'a Recording,
     pub hold: &'a Hold,
-    step: &'a Step,
+    pub step: &'a Step,
     /// The tests in the run, in the order in which they start.
     tests: &'a [String],
     /// Each call's result in runs that passed.
@@ -113,6 +114,7 @@ impl<'a> Failed<'a> {
             .collect();
         self.meanwhile().into_iter().find(|step| {
             !matches!(step.act(), Act::Close | Act::Remove | Act::Dup)
+                && step.access().is_none_or(|access| access.is_read() || access == Access::Wait)
                 && step.object.is_some()
                 && !step.failed()
                 && changed
@@ -188,7 +190,8 @@ impl<'a> Failed<'a> {
         };
         // A shorter wait is one round of a poll.
         const DEADLINE_US: u64 = 20_000;
-        (self.expired().filter(|wait| wait.timer >= Some(DEADLINE_US)))
+        (self.clash())
+            .or_else(|| self.expired().filter(|wait| wait.timer >= Some(DEADLINE_US)))
             .or_else(|| candidates().find(|step| self.is_unusual(step) && !is_retried(step)))
             .or_else(|| meanwhile.iter().copied().find(is_telling))
             .or_else(|| self.early_look())

@@ -32,7 +32,7 @@ const PAIR: u32 = 4;
 
 /// One run to make.
 #[derive(Clone, Debug)]
-pub(super) struct ScoredRun {
+pub(crate) struct ScoredRun {
     pub score: u32,
     /// The first is the one that matters; any others hold tasks in place for it.
     pub pauses: Vec<Pause>,
