@@ -8,7 +8,7 @@ use std::path::Path;
 use std::time::Duration;
 use steadfast::Sandbox;
 
-fn in_browser(check: &str, tests: impl IntoIterator<Item = Value>) {
+fn in_browser(check: &str, report: Value) {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("team/browser");
     let chromium = on_path("chromium").filter(|_| folder.join("node_modules").is_dir());
     let Some((node, chromium)) = on_path("node").zip(chromium) else {
@@ -17,7 +17,7 @@ fn in_browser(check: &str, tests: impl IntoIterator<Item = Value>) {
         steadfast::skip!("{reason}");
     };
     let sandbox = Sandbox::new();
-    expect(1, merge(&sandbox, &[report(tests)]).args(["--html", "page.html"]));
+    expect(1, merge(&sandbox, &[report]).args(["--html", "page.html"]));
     let mut command = sandbox.command(node);
     command.arg(folder.join("check.js")).arg(chromium).arg(check);
     // Chromium binds a socket in TMPDIR, and a socket's path must be short.
@@ -36,7 +36,7 @@ fn it_reads_well_by_keyboard_in_light_and_dark() {
         json!({ "with": [{ "condition": "zone-west" }], "without": [], "limit_ms": 5000 });
     in_browser(
         "reading",
-        [
+        report([
             flaky("accepted", "01", json!({ "accepted": "known upstream" })),
             flaky(&long("reaps_a"), "02", json!({})),
             flaky(&long("reaps_b"), "03", json!({})),
@@ -50,8 +50,36 @@ fn it_reads_well_by_keyboard_in_light_and_dark() {
             unconfirmed(&long("once")),
             test("unfinished", "incomplete"),
             test("wrong", "broken"),
-        ],
+        ]),
     );
+}
+
+#[steadfast::test(timeout = "5m")]
+fn each_kind_of_finding_is_drawn_with_its_lines_and_against_the_log() {
+    let place = |file: &str, line: u32| json!({ "file": file, "line": line });
+    let lines =
+        |line: u32, text: &str| json!({ "file": "it.rs", "line": line, "excerpt": [[line, text]] });
+    let recipe = |with: Value| json!({ "with": [with], "without": [], "limit_ms": 5000 });
+    let short_read = json!({
+        "trigger": "a read returns 1 of 5 bytes", "matches_log": true,
+        "recipe": recipe(json!({ "fault": { "kind": "short-reads", "at": null } })),
+        "location": place("/registry/helper.rs", 9), "test_line": place("it.rs", 2),
+        "excerpts": [lines(2, "check(&buffer);")],
+        "origin": { "label": "the read is here", "source": lines(1, "pipe.read(&mut buffer)?;") },
+    });
+    let mut tests = vec![flaky("reads", "01", short_read)];
+    tests.push(flaky("reaps", "02", json!({ "matches_log": false })));
+    (tests[0]["id"], tests[1]["id"]) = (json!("reads"), json!("reaps"));
+    let logged = |test: &str, matched: bool| {
+        let failure = json!({ "message": "as in CI", "output": "" });
+        json!({ "test": test, "candidates": [test], "failure": failure, "matched": matched })
+    };
+    let mut report = report(tests);
+    report["log"] =
+        json!({ "file": "ci.log", "failures": [logged("reads", true), logged("reaps", false)] });
+    let condition = json!({ "name": "short-reads", "family": "io", "trigger": "short reads" });
+    report["conditions"].as_array_mut().unwrap().push(condition);
+    in_browser("kinds", report);
 }
 
 #[steadfast::test(timeout = "5m")]
@@ -60,5 +88,5 @@ fn hostile_text_stays_text_among_ten_thousand_tests() {
         flaky(&format!("f{n}"), &format!("f{n}"), json!({ "trigger": format!("z{n:03}") }))
     });
     let steady = (0..9_699).map(|n| test(&format!("module::t{n:04}"), "steady"));
-    in_browser("crowded", flaky.chain(steady).chain([race(HOSTILE, "05")]));
+    in_browser("crowded", report(flaky.chain(steady).chain([race(HOSTILE, "05")])));
 }

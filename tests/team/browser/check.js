@@ -1,4 +1,4 @@
-// Opens ./page.html in Chromium and uses it as a reader would: check.js CHROMIUM reading|crowded
+// Opens ./page.html in Chromium and uses it as a reader would: check.js CHROMIUM reading|kinds|crowded
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
@@ -192,7 +192,7 @@ async function inLightAndDark(page) {
     assert.equal(await isDark(page), colorScheme === "dark");
     const { measured, faint } = await page.evaluate(faintParts);
     assert.deepEqual(faint, [], colorScheme);
-    assert.ok(measured > 200, `only ${measured} parts were measured`);
+    assert.ok(measured > 100, `only ${measured} parts were measured`);
   }
   const barriers = "axe.run().then((it) => it.violations.map((v) => [v.id, v.nodes[0].html]))";
   assert.deepEqual(await page.evaluate(barriers), []);
@@ -219,6 +219,39 @@ async function reading(page) {
   await atEveryWidth(page);
   // With no room for a column each, a step says whose it is.
   assert.equal((await steps(page))[2], "9.0 reader reads nothing went wrong");
+}
+
+/** @param {Page} page */
+async function kinds(page) {
+  await openAll(page);
+  assert.equal(await page.locator("h1").textContent(), "Causes for 1 of the log's 2 failures");
+  const [missed, matched] = await page.locator("main > .notice").allInnerTexts();
+  assert.match(missed ?? "", /^Nothing matches: reaps: as in CI.*Tried in 40 runs/s);
+  assert.equal(matched, "Matched: reads: as in CI");
+  assert.deepEqual(await page.locator("h3 .badge").allTextContents(), [
+    "matches the log",
+    "a different failure from the one in the log",
+  ]);
+  /** @param {string} trigger */
+  const sources = async (trigger) => {
+    const all = await page
+      .locator(".cause", { hasText: trigger })
+      .locator(".source")
+      .allInnerTexts();
+    return all.map((text) => text.replace(/\s+/g, " "));
+  };
+  assert.deepEqual(await sources("a read returns"), [
+    "The read is here it.rs:1 1 pipe.read(&mut buffer)?;",
+    "The test calls it here it.rs:2 2 check(&buffer);",
+    "It fails here /registry/helper.rs:9",
+  ]);
+  assert.deepEqual(await page.locator("#coverage tr:has(a) th").allTextContents(), [
+    "signals",
+    "io",
+  ]);
+  assert.match(await states(page, "it reads"), /^[pu]+f$/);
+  await inLightAndDark(page);
+  await atEveryWidth(page);
 }
 
 /** @param {Page} page */
@@ -264,7 +297,9 @@ try {
   page.on("request", (request) => request.url() === address || trouble.push(request.url()));
   await page.goto(address);
   assert.deepEqual(trouble, []);
-  await (name === "reading" ? reading : crowded)(page);
+  const check = [reading, kinds, crowded].find((it) => it.name === name);
+  assert.ok(check, `there is no check "${name}"`);
+  await check(page);
   assert.deepEqual(trouble, []);
 } finally {
   await browser.close();

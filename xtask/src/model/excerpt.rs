@@ -1,5 +1,6 @@
 //! Lines of source, as they were when a finding was made. Reports hold these types.
 
+use super::Location;
 use crate::util::secrets;
 use serde::{Deserialize, Serialize};
 
@@ -39,6 +40,10 @@ impl Excerpt {
         let cut = |text| secrets::mask(text).chars().take(LINE_CHARS).collect();
         let excerpt = lines.map(|(number, text)| (number, cut(text))).collect();
         Excerpt { file, line, excerpt }
+    }
+
+    pub(crate) fn is_at(&self, place: &Location) -> bool {
+        self.file == place.file && self.line == Some(place.line)
     }
 }
 

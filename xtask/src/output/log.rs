@@ -11,6 +11,7 @@ pub(super) fn mark(cause: &Cause) -> Option<&'static str> {
 }
 
 /// What became of one logged failure.
+#[derive(serde::Serialize)]
 pub(super) struct Account {
     pub is_matched: bool,
     /// Such as `nothing matches`.

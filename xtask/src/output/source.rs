@@ -9,13 +9,24 @@ pub(super) enum Span {
     Whole,
 }
 
-/// The lines at which a test failed.
-pub(super) fn of_failure(failure: &Failure, span: Span) -> Vec<String> {
-    failure.excerpts.iter().flat_map(|excerpt| draw(excerpt, "it fails here", span)).collect()
-}
-
-pub(super) fn of_origin(origin: &Origin, span: Span) -> Vec<String> {
-    draw(&origin.source, &origin.label, span)
+/// The lines at which a test failed, the test's own first, and then the line on which the trigger
+/// acts. A line that is both is drawn once.
+pub(super) fn of_failure(failure: &Failure, origin: Option<&Origin>, span: Span) -> Vec<String> {
+    let mut marked: Vec<(&Excerpt, String)> = Vec::new();
+    for excerpt in &failure.excerpts {
+        let is_own = failure.test_line.as_ref().is_some_and(|place| excerpt.is_at(place));
+        marked.push((
+            excerpt,
+            if is_own { "the test calls it here" } else { "it fails here" }.into(),
+        ));
+    }
+    if let Some(Origin { label, source }) = origin {
+        match marked.iter_mut().find(|(it, _)| (&it.file, it.line) == (&source.file, source.line)) {
+            Some((_, said)) => *said += &format!("; {label}"),
+            None => marked.push((source, label.clone())),
+        }
+    }
+    marked.iter().flat_map(|(excerpt, label)| draw(excerpt, label, span)).collect()
 }
 
 /// The place, then the lines behind a gutter, with `label` under the marked one.
@@ -61,6 +72,20 @@ mod tests {
         assert_eq!(draw(&excerpt, "here", Span::Whole), whole);
         let marked = ["  --> it.rs:10", "10 | assert!(é);", "   | ^^^^^^^^^^^ here"];
         assert_eq!(draw(&excerpt, "here", Span::MarkedLine), marked);
+    }
+
+    #[test]
+    fn the_tests_own_line_comes_first_and_no_line_comes_twice() {
+        let place = |line| Some(crate::model::Location { file: "it.rs".into(), line });
+        let at = |line| Excerpt::of("it.rs".into(), Some(line), "a\nb");
+        let (location, test_line, excerpts) = (place(1), place(2), vec![at(2), at(1)]);
+        let failure = Failure { location, test_line, excerpts, ..Failure::default() };
+        let origin = Origin { label: "drawn here".into(), source: at(1) };
+        assert_eq!(
+            of_failure(&failure, Some(&origin), Span::MarkedLine).join("\n"),
+            " --> it.rs:2\n2 | b\n  | ^ the test calls it here\n \
+             --> it.rs:1\n1 | a\n  | ^ it fails here; drawn here"
+        );
     }
 
     #[test]

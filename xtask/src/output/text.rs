@@ -48,7 +48,7 @@ pub(super) fn finding(finding: &Finding, replay: &str) -> String {
         None => format!("It failed {with_trigger} runs with this, and {without_trigger} without."),
     });
     parts.push(failure(&finding.failure));
-    parts.extend(finding.origin.iter().flat_map(|it| source::of_origin(it, Span::Whole)));
+    parts.extend(source::of_failure(&finding.failure, finding.origin.as_ref(), Span::Whole));
     parts.extend(finding.race.iter().flat_map(race::draw));
     parts.push(format!("Likely fix: {}", finding.fix));
     parts.push(format!("Replay: {replay}"));

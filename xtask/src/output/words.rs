@@ -140,6 +140,10 @@ fn some_of(mut names: Vec<String>) -> String {
 /// How far the hunt got and what to do about it, unless it took every test through the plan.
 /// `status` is the exit status.
 pub(super) fn coverage(report: &Report, status: u8) -> Vec<String> {
+    // Such a hunt is judged by the log's failures, and ends once it has their causes.
+    if report.log.is_some() {
+        return Vec::new();
+    }
     let Coverage { required, required_done, optional, optional_done } = report.coverage();
     let covered = match (required, optional) {
         (0, 0) if !report.tests.is_empty() => "every test skips itself".to_owned(),

@@ -1,7 +1,7 @@
 //! Workflow commands that put a finding beside the line that failed.
 
 use crate::model::{Cause, Location, Standing, count};
-use crate::output::{Shown, text, words};
+use crate::output::{Shown, log, text, words};
 use std::path::{Path, PathBuf};
 
 /// GitHub shows this many of each level for a step, and drops the rest without a word.
@@ -18,7 +18,9 @@ struct Annotation {
 
 pub(super) fn lines(Shown { report, root, stale, status }: &Shown) -> Vec<String> {
     let (mut errors, mut warnings, mut notices) = (Vec::new(), Vec::new(), Vec::new());
-    if report.shortfall().is_some() && *status != 1 {
+    let unmatched = log::accounts(report).into_iter().filter(|account| !account.is_matched);
+    errors.extend(unmatched.map(|it| plain(it.label, text::lines(&it.lines.join("\n")))));
+    if report.log.is_none() && report.shortfall().is_some() && *status != 1 {
         let level = if *status == 2 { &mut errors } else { &mut warnings };
         level.push(plain("Partial hunt", words::coverage(report, *status).join("\n")));
     }
@@ -58,7 +60,12 @@ fn of_cause(cause: &Cause) -> Annotation {
         Some(finding) => format!("{tests}: {} finding", finding.kind),
         None => format!("{tests}: {}", cause.title()),
     };
-    Annotation { location: first.failure.location.clone(), title, message: super::story(first) }
+    let title = log::mark(cause).into_iter().fold(title, |title, mark| format!("{title} ({mark})"));
+    Annotation {
+        location: first.failure.places().next().cloned(),
+        title,
+        message: super::story(first),
+    }
 }
 
 fn plain(title: &str, message: String) -> Annotation {

@@ -3,7 +3,7 @@
 //! Users' text stands only inside blocks of HTML with no blank line, where Markdown means nothing.
 
 use crate::model::{Case, Cause, Standing, Test, count};
-use crate::output::{Shown, text, words};
+use crate::output::{Shown, log, text, words};
 
 /// GitHub refuses the whole of a summary over 1 MiB, and the step may have written some already.
 const MOST_BYTES: usize = 500_000;
@@ -12,7 +12,12 @@ const MOST_LISTED: usize = 20;
 
 pub(super) fn markdown(Shown { report, stale, status, .. }: &Shown) -> String {
     let headline = match report.tests.iter().filter(|test| test.needs_fixing()).count() {
-        0 if report.shortfall().is_some() => "nothing found in a partial hunt".to_owned(),
+        0 if report.log.as_ref().is_some_and(|log| !log.is_matched()) => {
+            "nothing matches the log".to_owned()
+        }
+        0 if report.log.is_none() && report.shortfall().is_some() => {
+            "nothing found in a partial hunt".to_owned()
+        }
         0 => "nothing to fix".to_owned(),
         tests => count(tests, "test") + " to fix",
     };
@@ -20,6 +25,11 @@ pub(super) fn markdown(Shown { report, stale, status, .. }: &Shown) -> String {
     let (shard, totals) = (shard.unwrap_or_default(), text::totals(report));
     let mut page = format!("\n## flake-hunt{shard}: {headline}\n\n{totals}\n\n");
     page.extend(words::coverage(report, *status).iter().map(|line| format!("> {line}\n\n")));
+    let account = |it: log::Account| {
+        let lines: Vec<_> = it.lines.iter().map(|line| code(line)).collect();
+        format!("<b>{}</b>: {}", it.label, lines.join("<br>"))
+    };
+    page += &section("The log's failures", true, log::accounts(report).into_iter().map(account));
     page += &section("Accepted, and no longer found", true, stale.iter().map(|line| code(line)));
 
     let causes = report.causes();
@@ -47,7 +57,8 @@ fn cause(cause: &Cause) -> String {
     };
     let (kind, title, tests) =
         (cause.kind(), code(cause.title()), count(cause.cases.len(), "test"));
-    let heading = format!("<b>{kind}</b> {standing}, {tests}: {title}");
+    let mark = log::mark(cause).map(|mark| format!(" ({mark})")).unwrap_or_default();
+    let heading = format!("<b>{kind}</b> {standing}, {tests}: {title}{mark}");
     let tests = list(cause.cases.iter().map(|case: &Case| {
         let failed = case.finding.map(|it| format!(" failed {} runs", it.with_trigger));
         let accepted = case.accepted().map(|reason| format!(" accepted: {}", code(reason)));

@@ -36,6 +36,17 @@ pub(super) struct StageColumn {
     about: String,
 }
 
+/// The columns of the grid in which a finding shows.
+#[derive(Serialize)]
+pub(super) struct Columns<'a> {
+    stage: StageId,
+    conditions: Vec<&'a str>,
+}
+
+pub(super) fn columns_of(finding: &Finding) -> Columns<'_> {
+    Columns { stage: stage_of(finding), conditions: conditions_of(finding).collect() }
+}
+
 /// The stages of the plan, and those that went beyond it, but for the conditions.
 pub(super) fn stage_columns(report: &Report) -> Vec<StageColumn> {
     let mut stages: BTreeSet<_> = report.tests.iter().flat_map(stages_of).collect();
@@ -67,14 +78,11 @@ fn stages_of(test: &Test) -> impl Iterator<Item = StageId> {
 /// The conditions that make the difference.
 fn conditions_of(finding: &Finding) -> impl Iterator<Item = &str> {
     let culprits = finding.recipe.with.iter().filter(|it| !finding.recipe.without.contains(it));
-    culprits.filter_map(|provocation| match provocation {
-        Provocation::Condition(name) => Some(name.as_str()),
-        _ => None,
-    })
+    culprits.filter_map(Provocation::condition)
 }
 
 /// The stage whose way of provoking a finding uses, whichever stage came upon it.
-pub(super) fn stage_of(finding: &Finding) -> StageId {
+fn stage_of(finding: &Finding) -> StageId {
     match finding.kind {
         Kind::Environment => match conditions_of(finding).count() {
             0 => StageId::Baseline,

@@ -6,7 +6,7 @@ mod families;
 
 use crate::conditions::BUILT_IN;
 use crate::model::{Cause, Report, Source, StageId, Standing};
-use crate::output::{Shown, words};
+use crate::output::{Shown, log, words};
 use crate::util::atomic;
 use anyhow::Result;
 use serde::Serialize;
@@ -46,6 +46,8 @@ struct Extras<'a> {
     is_partial: bool,
     /// How far the hunt got.
     coverage: Vec<String>,
+    /// Under `--from`, what became of each failure of the log.
+    accounts: Vec<log::Account>,
     /// What the verdicts rest on.
     grounds: Vec<(&'static str, String)>,
     /// What was not tried, and why.
@@ -54,8 +56,8 @@ struct Extras<'a> {
     stages: Vec<StageId>,
     families: Vec<families::Covered<'a>>,
     stage_columns: Vec<families::StageColumn>,
-    /// The stage to which each finding belongs, by its id.
-    finding_stages: BTreeMap<&'a str, StageId>,
+    /// By the finding's id.
+    finding_columns: BTreeMap<&'a str, families::Columns<'a>>,
     /// For each condition, the cause that it may share with others.
     condition_causes: BTreeMap<&'static str, &'static str>,
 }
@@ -66,6 +68,7 @@ struct Card<'a> {
     kind: String,
     trigger: &'a str,
     standing: Standing,
+    log_mark: Option<&'static str>,
     /// A test's place, and its finding's id if there is one.
     cases: Vec<(usize, Option<&'a str>)>,
 }
@@ -73,7 +76,8 @@ struct Card<'a> {
 impl<'a> Card<'a> {
     fn of(cause: &'a Cause) -> Card<'a> {
         let cases = cause.cases.iter().map(|it| (it.index, it.finding.map(|_| it.id()))).collect();
-        Card { kind: cause.kind(), trigger: cause.title(), standing: cause.standing, cases }
+        let (standing, log_mark) = (cause.standing, log::mark(cause));
+        Card { kind: cause.kind(), trigger: cause.title(), standing, log_mark, cases }
     }
 }
 
@@ -86,14 +90,15 @@ pub(super) fn write(path: &Path, Shown { report, stale, status, .. }: &Shown) ->
         causes: causes.iter().map(Card::of).collect(),
         is_partial: report.shortfall().is_some(),
         coverage: words::coverage(report, *status),
+        accounts: log::accounts(report),
         grounds: words::grounds(report),
         omissions: words::omissions(report),
         stages: words::claimed_stages(report),
         families: families::coverage(report),
         stage_columns: families::stage_columns(report),
-        finding_stages: report
+        finding_columns: report
             .findings()
-            .map(|(_, it)| (&*it.id, families::stage_of(it)))
+            .map(|(_, it)| (&*it.id, families::columns_of(it)))
             .collect(),
         condition_causes: BUILT_IN.iter().map(|it| (it.name, it.cause)).collect(),
     };

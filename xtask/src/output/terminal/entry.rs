@@ -1,7 +1,7 @@
 //! One cause, in more or fewer lines.
 
 use super::{BOLD, inert, label_of, line, name};
-use crate::model::{Case, Cause, Failure, Kind, Standing, count};
+use crate::model::{Case, Cause, Failure, Kind, Location, Origin, Standing, count};
 use crate::output::source::{self, Span};
 use crate::output::{log, race, text, words};
 
@@ -62,11 +62,10 @@ pub(super) fn lines(cause: &Cause, detail: Detail) -> Vec<String> {
     let reach = if tests > 1 { format!(" {BOLD}({tests} tests){BOLD:#}") } else { String::new() };
     let mut lines = vec![String::new(), title + &reach];
     lines.push(format!("  {}: {}", name(first.test), evidence(cause)));
+    let origin = first.finding.and_then(|finding| finding.origin.as_ref());
     let with_output = first.finding.is_none() || first.failure.location.is_none();
-    lines.extend(failure(first.failure, with_output, detail));
+    lines.extend(failure(first.failure, origin, with_output, detail));
     if let Some(finding) = first.finding {
-        let origin = finding.origin.iter().flat_map(|it| source::of_origin(it, detail.span()));
-        lines.extend(indented(origin));
         match &finding.race {
             Some(race) if detail == Detail::Full => {
                 lines.push(String::new());
@@ -105,9 +104,13 @@ fn evidence(cause: &Cause) -> String {
 }
 
 /// The message, and if asked the end of whatever else the run printed.
-pub(super) fn failure(failure: &Failure, with_output: bool, detail: Detail) -> Vec<String> {
-    let is_quoted = failure.excerpts.len() == failure.places().count();
-    let first = if is_quoted { first_line(failure) } else { headline(failure) };
+pub(super) fn failure(
+    failure: &Failure,
+    origin: Option<&Origin>,
+    with_output: bool,
+    detail: Detail,
+) -> Vec<String> {
+    let first = if failure.excerpts.is_empty() { headline(failure) } else { first_line(failure) };
     let mut lines = vec![line(4, "", &first)];
     let rest = failure.message.lines().skip(1).take(detail.choose(2, 7));
     lines.extend(rest.map(|text| line(6, "", &quote(text))));
@@ -127,7 +130,11 @@ pub(super) fn failure(failure: &Failure, with_output: bool, detail: Detail) -> V
         let last = &news[news.len().saturating_sub(detail.choose(3, 10))..];
         lines.extend(last.iter().map(|text| line(4, "", &format!("| {}", quote(text)))));
     }
-    lines.extend(indented(source::of_failure(failure, detail.span())));
+    lines.extend(indented(source::of_failure(failure, origin, detail.span())));
+    let is_quoted = |place: &&Location| failure.excerpts.iter().any(|it| it.is_at(place));
+    let elsewhere =
+        failure.location.iter().filter(|it| failure.test_line.is_some() && !is_quoted(it));
+    lines.extend(elsewhere.map(|place| line(4, "panicked at", &place.to_string())));
     lines
 }
 
@@ -159,7 +166,7 @@ fn others(cause: &Cause, detail: Detail) -> Vec<String> {
 }
 
 fn headline(failure: &Failure) -> String {
-    let place = failure.location.as_ref().map(|place| format!("{place}: ")).unwrap_or_default();
+    let place = failure.places().next().map(|place| format!("{place}: ")).unwrap_or_default();
     place + &first_line(failure)
 }
 
@@ -168,8 +175,9 @@ fn first_line(failure: &Failure) -> String {
 }
 
 fn quote(text: &str) -> String {
+    let text = text.replace('\t', "    ");
     match text.char_indices().nth(LONGEST_QUOTE) {
         Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
+        None => text,
     }
 }

@@ -78,7 +78,7 @@ pub(crate) fn finding(test: &Test, finding: &Finding) {
 
 pub(crate) fn failure(failure: &Failure) {
     let Ok(failure) = masked(failure) else { return };
-    print_lines(&entry::failure(&failure, failure.location.is_none(), Detail::Full));
+    print_lines(&entry::failure(&failure, None, failure.location.is_none(), Detail::Full));
 }
 
 /// `text`, which is already masked, after an indent and a label that may be empty.

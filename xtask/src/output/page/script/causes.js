@@ -39,7 +39,7 @@ function testPicker(cases, draw) {
 }
 
 /** @param {Cause} cause */
-function causeCard({ kind, trigger, standing, cases }) {
+function causeCard({ kind, trigger, standing, log_mark, cases }) {
   const view = h("div", "");
   /** @param {Case | undefined} chosen */
   const draw = (chosen) => chosen && view.replaceChildren(caseView(chosen));
@@ -57,9 +57,17 @@ function causeCard({ kind, trigger, standing, cases }) {
   const only = cases.length === 1 ? cases[0] : undefined;
   // With no trigger, only the message tells one cause from the next.
   const message = !cases[0]?.finding && cases[0]?.test.failures?.[0]?.message.split("\n")[0];
+  const isLogged = (cases[0]?.finding ?? cases[0]?.test.failures?.[0])?.matches_log;
+  const mark = log_mark && h("span", `badge ${isLogged ? "logged" : "other"}`, log_mark);
   const summary = [
     h("span", "badge", standing === "error" || standing === kind ? kind : `${kind} · ${standing}`),
-    h("h3", "", prose(trigger), message && h("span", "dim", `: ${message.replace(/(?<=^.{80}).+/u, "…")}`)),
+    h(
+      "h3",
+      "",
+      prose(trigger),
+      mark,
+      message && h("span", "dim", `: ${message.replace(/(?<=^.{80}).+/u, "…")}`),
+    ),
     h("span", "reach", only ? testLabel(only.test) : count(cases.length, "test")),
   ];
   const { element, open } = folded(`cause ${standing}`, summary, body);

@@ -15,21 +15,8 @@ function gridColumns() {
   ];
 }
 
-/** @param {Provocation[]} all */
-const conditionNames = (all) =>
-  all.flatMap((it) => {
-    const name = typeof it === "string" ? [] : (it.condition ?? it.fault?.kind ?? []);
-    return typeof name === "string" ? name : Object.keys(name);
-  });
-
-/**
- * The conditions that make the difference.
- * @param {Finding} finding
- */
-function conditionsOf({ recipe }) {
-  const control = conditionNames(recipe.without);
-  return conditionNames(recipe.with).filter((name) => !control.includes(name));
-}
+/** @param {Finding} finding */
+const conditionsOf = ({ id }) => extras.finding_columns[id]?.conditions ?? [];
 
 /**
  * Once one time zone has failed a test, the hunt tries no other on it.
@@ -44,7 +31,7 @@ function failedSibling(test, { name }) {
 /** @param {Finding} finding @param {Column} column */
 function belongsTo(finding, { stage, condition }) {
   if (condition) return conditionsOf(finding).includes(condition.name);
-  return stage === extras.finding_stages[finding.id];
+  return stage === extras.finding_columns[finding.id]?.stage;
 }
 
 /** @param {Test} test @param {Column} column @returns {string | undefined} */

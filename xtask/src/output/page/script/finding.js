@@ -23,27 +23,26 @@ function evidence({ rate, with_trigger, without_trigger }) {
 }
 
 /**
- * A line in a dependency has no excerpt, and neither has one in an old report.
- * @param {string} label @param {Failure} failure @param {Failure["location"]} place
+ * Where the task was held or the trigger acts, and where the test failed. A line that is both is
+ * drawn once. One in a dependency has no excerpt, and neither has one in an old report.
+ * @param {Failure & Partial<Finding>} failure
  */
-function linesAt(label, { excerpts }, place) {
-  if (!place) return null;
-  const stored = excerpts?.find(({ file, line }) => file === place.file && line === place.line);
-  return sourceLines(label, stored ?? { ...place, excerpt: [] }, "wrong");
-}
-
-/** @param {Failure} failure */
-const failedLines = (failure) => [linesAt("It fails here", failure, failure.location)];
-
-/** @param {Finding} finding */
-function sourcesOf(finding) {
-  const { race, origin } = finding;
-  const all = [
-    race?.source && sourceLines("Paused here", race.source, "pause"),
-    origin && sourceLines(origin.label, origin.source, "pause"),
-    ...failedLines(finding),
-  ];
-  return all.some(Boolean) && h("div", "sources", ...all);
+function sourcesOf({ race, origin, test_line, location, excerpts = [] }) {
+  /** @type {{ label: string, source: Excerpt, mark: "pause" | "wrong" }[]} */
+  const marked = [];
+  /** @param {string} label @param {Omit<Excerpt, "excerpt">} place @param {"pause" | "wrong"} mark */
+  const add = (label, place, mark) => {
+    const isThere = (/** @type {Excerpt} */ it) => it.file === place.file && it.line === place.line;
+    const earlier = marked.find(({ source }) => isThere(source));
+    if (earlier) Object.assign(earlier, { label: `${earlier.label}; ${label}`, mark });
+    else marked.push({ label, source: excerpts.find(isThere) ?? { excerpt: [], ...place }, mark });
+  };
+  if (race?.source) add("paused here", race.source, "pause");
+  if (origin) add(origin.label, origin.source, "pause");
+  if (test_line) add("the test calls it here", test_line, "wrong");
+  if (location) add("it fails here", location, "wrong");
+  const figures = marked.map(({ label, source, mark }) => sourceLines(label, source, mark));
+  return figures.length > 0 && h("div", "sources", ...figures);
 }
 
 /** @param {Failure} failure */
@@ -76,7 +75,7 @@ function elsewhereFold({ id }) {
 function failuresView({ test }) {
   return (test.failures ?? []).flatMap((failure) => [
     field(`Failed ${count(failure.count, "time")} with`, block("message", failure.message)),
-    ...failedLines(failure),
+    sourcesOf(failure),
     outputFold(failure),
   ]);
 }

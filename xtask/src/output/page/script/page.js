@@ -11,6 +11,13 @@ function duration(seconds) {
 function headline(causes) {
   const errors = causes.filter(({ standing }) => standing === "error");
   const tests = new Set(errors.flatMap(({ cases }) => cases.map(({ test }) => test))).size;
+  const [logged, matched] = [
+    extras.accounts.length,
+    extras.accounts.filter((it) => it.is_matched).length,
+  ];
+  if (logged > 0 && matched === 0) return "Nothing matches the log";
+  if (logged === 1) return "The log's failure has a cause";
+  if (logged > 0) return `Causes for ${matched} of the log's ${count(logged, "failure")}`;
   if (tests > 0) return `${count(tests, "test")} to fix, from ${count(errors.length, "cause")}`;
   if (report.tests.length === 0) return "No test was hunted";
   return extras.is_partial ? "Nothing found in a partial hunt" : "Nothing to fix";
@@ -71,7 +78,12 @@ function masthead(title, findTest) {
 function notices() {
   const coverage = extras.coverage.map((it) => `${sentence(it)}.`);
   const lines = [coverage.join(" "), ...extras.stale];
-  return lines.map((line) => line && h("p", "notice", prose(line)));
+  const accounts = extras.accounts.map(({ is_matched, label, lines: [test, ...rest] }) => {
+    const more = rest.map((line) => h("p", "", prose(`${sentence(line)}.`)));
+    const first = h("p", "", h("b", "", `${sentence(label)}: `), test);
+    return h("div", `notice ${is_matched ? "matched" : ""}`, first, ...more);
+  });
+  return [...accounts, ...lines.map((line) => line && h("p", "notice", prose(line)))];
 }
 
 /** @param {string} id @param {string} title @param {[string, string][]} entries */

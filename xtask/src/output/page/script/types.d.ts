@@ -2,7 +2,6 @@
 
 type StageId = string;
 type Verdict = "broken" | "flaky" | "incomplete" | "steady";
-type Provocation = string | { condition?: string; fault?: { kind: string | object } };
 
 interface HuntReport {
   version: string;
@@ -21,12 +20,13 @@ interface Extras {
   causes: (Omit<Cause, "cases"> & { cases: [test: number, finding: string | null][] })[];
   is_partial: boolean;
   coverage: string[];
+  accounts: { is_matched: boolean; label: string; lines: string[] }[];
   grounds: [label: string, text: string][];
   omissions: [what: string, reason: string][];
   stages: StageId[];
   families: Covered[];
   stage_columns: { stage: StageId; name: string; about: string }[];
-  finding_stages: Record<string, StageId | undefined>;
+  finding_columns: Record<string, { stage: StageId; conditions: string[] } | undefined>;
   condition_causes: Record<string, string | undefined>;
 }
 
@@ -73,6 +73,8 @@ interface Test {
 interface Failure {
   message: string;
   location: { file: string; line: number } | null;
+  test_line?: { file: string; line: number };
+  matches_log?: boolean;
   output: string;
   excerpts?: Excerpt[];
 }
@@ -96,7 +98,6 @@ interface Finding extends Failure {
   fix: string;
   replay: string;
   shell?: string;
-  recipe: { with: Provocation[]; without: Provocation[] };
   accepted?: string;
 }
 
@@ -139,6 +140,7 @@ interface Cause {
   kind: string;
   trigger: string;
   standing: Standing;
+  log_mark: string | null;
   cases: Case[];
 }
 
