@@ -147,7 +147,11 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 
 impl Args {
     fn project(&self) -> Result<Project> {
-        let Some(first) = self.command.first() else { return Project::cargo(&self.cargo) };
+        let Some(first) = self.command.first() else {
+            let mut flags = self.cargo.clone();
+            flags.skips_doctests = self.filter.passes_over_doctests();
+            return Project::cargo(&flags);
+        };
         if first.starts_with('-') {
             bail!("after `--` comes a command to hunt, not `{first}`; put flags before the `--`");
         }
@@ -198,7 +202,7 @@ impl Args {
         match self.filter.names.as_slice() {
             [] => bail!("the chosen targets have no test to hunt{hint}"),
             names => bail!(
-                "no test matches `{}`; `cargo test -- --list` shows the names{hint}",
+                "no test matches `{}`; `cargo test -- --list` shows the names, and a doctest needs `--doc`{hint}",
                 names.join("` or `")
             ),
         }

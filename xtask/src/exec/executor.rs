@@ -20,4 +20,7 @@ pub(crate) trait Executor {
 
     /// The time since the hunt began.
     fn now(&self) -> Duration;
+
+    /// Takes time that has passed off the clock, for work that is not the hunt's own.
+    fn set_clock_back(&mut self, by: Duration);
 }

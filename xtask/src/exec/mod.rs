@@ -20,6 +20,6 @@ mod tmpdir;
 pub(crate) use executor::{Executor, Ticket};
 pub(crate) use pool::Pool;
 pub(crate) use scratch::Scratch;
-pub(crate) use stop::{Stop, catch_interrupts};
+pub(crate) use stop::{Stop, catch_interrupts, is_interrupted};
 
 use shared::Shared;

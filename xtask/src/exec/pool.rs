@@ -126,6 +126,10 @@ impl Executor for Pool {
     fn now(&self) -> Duration {
         self.began.elapsed()
     }
+
+    fn set_clock_back(&mut self, by: Duration) {
+        self.began += by;
+    }
 }
 
 impl Drop for Pool {

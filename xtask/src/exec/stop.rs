@@ -31,7 +31,7 @@ impl Stop {
 
 static INTERRUPTS: AtomicU32 = AtomicU32::new(0);
 
-pub(super) fn is_interrupted() -> bool {
+pub(crate) fn is_interrupted() -> bool {
     INTERRUPTS.load(Ordering::Relaxed) > 0
 }
 

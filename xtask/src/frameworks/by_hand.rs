@@ -29,7 +29,8 @@ pub(crate) fn by_hand<'a>(
         Source::Cargo { workspace, build_flags, started_in } => {
             let directory: PathBuf = workspace.join(started_in).iter().collect();
             let cargo = cargo_test(workspace, &directory, build_flags, target, &line.wrapper)?;
-            (directory, words(cargo.iter().chain(arguments)))
+            let filter = target.doctest.as_ref().map(|doctest| doctest.filter().to_owned());
+            (directory, words(cargo.iter().chain(arguments).chain(&filter)))
         }
     };
     let mut steps = vec![format!("cd {}", word(directory.to_str()?))];
@@ -57,6 +58,8 @@ fn cargo_test(
     // Cargo itself cannot run with SIGCHLD ignored, so only the test binary is wrapped.
     if !wrapper.is_empty() && target.runner.is_empty() {
         cargo.extend(["--config".to_owned(), format!(r#"target."cfg(all())".runner={wrapper:?}"#)]);
+    } else if !wrapper.is_empty() && target.platform.is_empty() {
+        return None;
     } else if !wrapper.is_empty() {
         // Only the variable wins over every runner in the config, and cargo splits it at spaces.
         let own = target.runner.iter().map(|word| word.to_str());

@@ -21,7 +21,11 @@ impl Target {
     /// the state of its git checkout. `outputs` are the hunt's own files, which do not count.
     pub(crate) fn build_digest(&self, outputs: &[&Path]) -> Option<String> {
         let mut sum = Sha256::new();
-        for program in self.programs() {
+        // A doctest's program is built later, if at all.
+        for file in self.doctest.iter().flat_map(|doctest| doctest.inputs()) {
+            sum.update(of_file(&file)?);
+        }
+        for program in self.programs().filter(|_| self.doctest.is_none()) {
             sum.update(of_file(&self.on_path(program)?)?);
         }
         for word in &self.runner {

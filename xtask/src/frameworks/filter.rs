@@ -29,6 +29,12 @@ impl Filter {
         Filter { include_ignored, ..Filter::default() }
     }
 
+    /// Whether it names tests, and none as a doctest is named. `cargo test` then runs no doctest.
+    pub(crate) fn passes_over_doctests(&self) -> bool {
+        let is_doctest = |name: &String| name.contains(" - ") || name.contains("(line ");
+        !self.names.is_empty() && !self.names.iter().any(is_doctest)
+    }
+
     pub(super) fn and_ignored(&self) -> Filter {
         Filter { include_ignored: true, ..self.clone() }
     }

@@ -2,10 +2,12 @@
 //!
 //! Each kind of test program is one [`Framework`]. Other folders reach it through [`Target`].
 
+mod backtrace;
 mod by_hand;
 mod cargo;
 mod command;
 mod digest;
+mod doctest;
 mod end;
 mod escapes;
 mod failure;
@@ -15,11 +17,13 @@ pub(crate) mod log;
 mod parts;
 mod project;
 mod selection;
+pub(crate) mod source;
 mod suite;
 mod target;
 
 pub(crate) use by_hand::by_hand;
 pub(crate) use cargo::{CargoFlags, Workspace};
+pub(crate) use doctest::{Built, build_doctests, next_batch};
 pub(crate) use end::End;
 pub(crate) use failure::plain_failure;
 pub(crate) use filter::Filter;
@@ -33,7 +37,8 @@ use anyhow::Result;
 use std::path::Path;
 
 /// A new kind of test is one more entry here.
-const FRAMEWORKS: [&dyn Framework; 2] = [&libtest::LIBTEST, &command::AnyCommand];
+const FRAMEWORKS: [&dyn Framework; 3] =
+    [&libtest::LIBTEST, &doctest::Doctests, &command::AnyCommand];
 
 /// One kind of test program.
 trait Framework: std::fmt::Debug + Sync {

@@ -1,6 +1,7 @@
 //! One program that holds tests, and all that the rest of the hunter can ask about it.
 
 use super::cargo::Nextest;
+use super::doctest::Doctest;
 use super::libtest::{Dialect, without_kind};
 use super::{CommandLine, End, Framework, Probe, Selection};
 use crate::model::{Outcome, TargetKind};
@@ -8,7 +9,7 @@ use sha2::{Digest, Sha256};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-/// One test binary, or one command.
+/// One test binary, one doctest, or one command.
 #[derive(Clone, Debug)]
 pub(crate) struct Target {
     pub package: String,
@@ -37,6 +38,7 @@ pub(crate) struct Target {
     pub(super) configured: Vec<OsString>,
     /// For a binary out of an archive.
     pub(super) nextest: Option<Nextest>,
+    pub doctest: Option<Doctest>,
     pub(super) dialect: Dialect,
     pub(super) framework: &'static dyn Framework,
 }
@@ -60,6 +62,7 @@ impl Target {
             platform: String::new(),
             configured: Vec::new(),
             nextest: None,
+            doctest: None,
             dialect: Dialect::default(),
             framework,
         }
@@ -75,6 +78,11 @@ impl Target {
     pub(crate) fn runs_several_tests(&self) -> bool {
         self.framework.runs_several_tests()
             && !self.nextest.as_ref().is_some_and(Nextest::needs_process_per_test)
+    }
+
+    /// Whether its tests are functions, which a backtrace shows by their names.
+    pub(crate) fn runs_libtest(&self) -> bool {
+        self.framework.runs_several_tests()
     }
 
     /// Whether the project runs it on one thread, so that its tests never overlap.
@@ -111,8 +119,11 @@ impl Target {
     }
 
     /// The places in `tests` of the test that a log calls `name`.
-    pub(super) fn tests_logged_as(&self, name: &str, _beside: &[String]) -> Vec<usize> {
-        let is_it = |test: &str| test == name || without_kind(test) == name;
+    pub(super) fn tests_logged_as(&self, name: &str) -> Vec<usize> {
+        let is_it = |test: &str| match &self.doctest {
+            Some(doctest) => doctest.is_logged_as(name),
+            None => test == name || without_kind(test) == name,
+        };
         (0..self.tests.len()).filter(|&at| is_it(&self.tests[at])).collect()
     }
 
@@ -125,6 +136,8 @@ impl Target {
     /// A number that depends on nothing but the names of this target and of `test`, and on `cause`.
     /// Stored ids and shards are made from it, so it must never change.
     pub(crate) fn digest(&self, test: &str, cause: &str) -> u64 {
+        let lasting = self.doctest.as_ref().map(Doctest::lasting_name);
+        let test = lasting.as_deref().unwrap_or(test);
         let key = [&self.package, &self.kind.to_string(), &self.name, test, cause].join("\0");
         Sha256::digest(key).iter().take(8).fold(0, |sum, &byte| sum << 8 | u64::from(byte))
     }

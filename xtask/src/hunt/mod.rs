@@ -4,6 +4,7 @@
 //! a lead: it is followed up with no other run active, and becomes a finding only against a control.
 
 mod chance;
+mod doctests;
 mod findings;
 pub(crate) mod from;
 mod groups;
@@ -18,6 +19,7 @@ mod snapshot;
 mod sources;
 mod stage;
 mod test;
+mod test_lines;
 mod trials;
 
 pub(crate) use findings::{Confirmed, Draft};
@@ -69,6 +71,8 @@ pub(crate) struct Hunt<'a> {
     ended_meanwhile: Vec<(Ticket, Outcome)>,
     standing: Standing,
     next_save: Duration,
+    /// The time that has gone into building doctests.
+    building: Duration,
 }
 
 impl<'a> Hunt<'a> {
@@ -88,6 +92,7 @@ impl<'a> Hunt<'a> {
             ended_meanwhile: Vec::new(),
             standing,
             next_save: SAVE_EVERY,
+            building: Duration::ZERO,
         }
     }
 

@@ -22,9 +22,12 @@ impl Knowledge {
         for test in others.into_iter().chain([subject]) {
             *self.tests[test].runs.entry(stage).or_default() += 1;
         }
-        let others = outcome.others.iter_mut().map(|(_, status)| status);
-        for status in others.chain([&mut outcome.status]) {
+        let others = outcome.others.iter_mut().map(|(name, status)| (Some(&*name), status));
+        for (name, status) in others.chain([(None, &mut outcome.status)]) {
             if let Status::Failed(failure) = status {
+                if let Some(test) = name.map_or(Some(subject), |name| self.named(subject, name)) {
+                    self.read_test_line(test, failure);
+                }
                 self.sources.quote(failure);
             }
         }

@@ -14,6 +14,8 @@ pub(crate) trait Reporter {
 pub(crate) enum Event<'a> {
     /// A stage has begun to take this many tests through the plan.
     StageBegan(StageId, usize),
+    /// This many doctests are being built, and that many more wait.
+    BuildingDoctests(usize, usize),
     /// Every test has been through the plan, and the deeper search begins.
     PlanDone,
     /// The budget is spent, but some test has not had its plain run.

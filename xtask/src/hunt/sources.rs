@@ -25,6 +25,19 @@ impl Sources {
         failure.excerpts = failure.places().filter_map(|place| self.excerpt(place)).collect();
     }
 
+    /// What a panic would call the file at `path`, if it is the project's.
+    pub(super) fn name_of(&self, path: &Path) -> Option<String> {
+        Some(path.canonicalize().ok()?.strip_prefix(&self.root).ok()?.to_str()?.to_owned())
+    }
+
+    /// Whether the nearest function that starts at or above `place` is that of `test`.
+    pub(super) fn is_in_function(&self, place: &Location, test: &str) -> bool {
+        let text = self.texts.get(&place.file).and_then(Option::as_deref).unwrap_or_default();
+        let above = text.lines().take(place.line as usize);
+        let function = above.filter_map(|line| line.split_once("fn ")?.1.split_once('(')).last();
+        function.is_some_and(|(name, _)| test.rsplit("::").next() == Some(name))
+    }
+
     fn excerpt(&mut self, Location { file, line }: &Location) -> Option<Excerpt> {
         if !self.texts.contains_key(file) {
             self.texts.insert(file.clone(), self.read(file));

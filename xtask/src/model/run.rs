@@ -40,6 +40,8 @@ pub(crate) struct Trial {
     pub forks: Option<super::Forks>,
     /// For a run with a seed: find where in the code this draw is made.
     pub draw_to_locate: Option<super::Draw>,
+    /// Whether a panic prints one, whatever the user has set.
+    pub forces_backtrace: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -131,6 +133,7 @@ impl Trial {
             backtraces: true,
             forks: None,
             draw_to_locate: None,
+            forces_backtrace: false,
         }
     }
 

@@ -92,6 +92,13 @@ impl Reporter for Progress<'_> {
             Event::StageBegan(stage, tests) => {
                 self.log(&format!("{stage}: {}", count(tests, "test")))
             }
+            Event::BuildingDoctests(now, later) => {
+                let rest =
+                    if later > 0 { format!(", and {later} more later") } else { String::new() };
+                let state = format!("building {}{rest}", count(now, "doctest"));
+                self.log(&state);
+                self.bar.set_message(state);
+            }
             Event::PlanDone => {
                 self.bar.set_prefix("Deeper");
                 self.log("the plan is done; searching deeper");

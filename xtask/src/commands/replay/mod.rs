@@ -5,7 +5,7 @@ mod finding;
 use crate::conditions::Choice;
 use crate::config::Settings;
 use crate::exec::{Pool, Scratch, Stop, catch_interrupts};
-use crate::frameworks::{CargoFlags, Filter, Project, Suite};
+use crate::frameworks::{Built, CargoFlags, Filter, Project, Suite};
 use crate::hunt::{Hunt, Knowledge, Options};
 use crate::model::{Finding, Provocation, Report, Source, Test, TestIndex, Verdict};
 use crate::output::Progress;
@@ -73,6 +73,16 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let mut failed = false;
     for (&(test, finding), index) in chosen.iter().zip(each) {
         let id = hunt.known.id(index);
+        hunt.build_some(&[id], &[]).map_err(Stop::into_error)?;
+        match hunt.known.binary(id).target.built() {
+            Some(Built::Failed(failure)) => {
+                bail!("the doctest does not build:\n{}", failure.output)
+            }
+            Some(Built::NothingToRun) => {
+                bail!("the doctest is not run any more, so nothing was tested")
+            }
+            Some(Built::Program { .. }) | None => {}
+        }
         let runs = args.runs.map_or(runs_to_see(finding.with_trigger).min(MOST_RUNS), u64::from);
         let again =
             finding::replay(&mut hunt, id, test, finding, runs).map_err(Stop::into_error)?;
@@ -162,7 +172,12 @@ fn place_of(suite: &Suite, test: &Test) -> Result<TestIndex> {
     let place = suite.targets.iter().enumerate().find_map(|(at, target)| {
         let same = (&target.package, target.kind, &target.name)
             == (&test.package, test.target_kind, &test.target);
-        Some((at, target.tests.binary_search(&test.name).ok().filter(|_| same)?))
+        // A doctest's name has its line, and its id does not.
+        let is_it = |name: &String| match target.doctest {
+            Some(_) => target.id(name, "") == test.id,
+            None => *name == test.name,
+        };
+        Some((at, same.then(|| target.tests.iter().position(is_it))??))
     });
     let test = inert(&test.to_string());
     place.with_context(|| format!("the test `{test}` is gone, so nothing was tested; hunt again"))

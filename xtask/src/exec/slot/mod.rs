@@ -87,6 +87,11 @@ impl<'a> Slot<'a> {
         if !trial.backtraces && !asks_for_them && std::env::var_os("RUST_BACKTRACE").is_some() {
             job.launch.set("RUST_BACKTRACE", "0");
         }
+        if trial.forces_backtrace {
+            job.launch.set("RUST_BACKTRACE", "1");
+            // Errors that capture one would have it in their messages.
+            job.launch.set("RUST_LIB_BACKTRACE", "0");
+        }
         job.twin = trial.has(&Provocation::Twin);
         job.linger = trial.has(&Provocation::Leftovers).then_some(trial.linger);
         job.interrupt = trial.find(|provocation| match provocation {

@@ -66,7 +66,8 @@ pub(super) fn learn(workspace: &Workspace, targets: &mut [Target], scratch: &Pat
     Ok(())
 }
 
-fn assignment(text: &[u8]) -> Option<(OsString, OsString)> {
+/// The two sides of `NAME=value`.
+pub(in crate::frameworks) fn assignment(text: &[u8]) -> Option<(OsString, OsString)> {
     let at = text.iter().position(|&byte| byte == b'=').filter(|&at| at > 0)?;
     Some((OsStr::from_bytes(&text[..at]).into(), OsStr::from_bytes(&text[at + 1..]).into()))
 }

@@ -5,6 +5,8 @@ use crate::model::TargetKind;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+const DOC: &str = "--doc";
+
 /// The flags that mean what they mean to `cargo test`.
 #[derive(Clone, Debug, Default, PartialEq, clap::Args)]
 #[command(next_help_heading = "Choosing tests, as for `cargo test`")]
@@ -39,6 +41,9 @@ pub(crate) struct CargoFlags {
     /// This example's tests
     #[arg(long, value_name = "NAME")]
     example: Vec<String>,
+    /// The library's doctests
+    #[arg(long)]
+    doc: bool,
     /// Every target
     #[arg(long)]
     all_targets: bool,
@@ -71,13 +76,16 @@ pub(crate) struct CargoFlags {
     offline: bool,
     /// Take the test binaries from a cargo-nextest archive, and build nothing
     #[arg(long, value_name = "FILE", conflicts_with_all = [
-        "package", "exclude", "lib", "bin", "bins", "test", "example", "features", "all_features",
+        "package", "exclude", "lib", "doc", "bin", "bins", "test", "example", "features", "all_features",
         "no_default_features", "release", "profile", "target",
     ])]
     pub archive: Option<PathBuf>,
     /// More flags that choose targets, for those that a log names.
     #[arg(skip)]
     logged: Vec<String>,
+    /// Whether the doctests are left out unless a flag asks for them, as they are after a filter.
+    #[arg(skip)]
+    pub skips_doctests: bool,
     /// In place of all the above that choose packages, targets and builds.
     #[arg(skip)]
     earlier: Option<EarlierHunt>,
@@ -166,20 +174,30 @@ impl CargoFlags {
         flags
     }
 
-    /// Gives `cargo test` all of these flags but the manifest.
+    /// Gives `cargo test` all of these flags but the manifest and those that choose targets.
     pub(super) fn add_to(&self, command: &mut Command) {
-        command.args(self.build_flags()).args(self.target_flags());
+        command.args(self.build_flags());
         command.args(switches([("locked", self.locked), ("offline", self.offline)]));
         command
             .args(self.target_dir.iter().flat_map(|dir| ["--target-dir".as_ref(), dir.as_path()]));
     }
 
+    /// The flags that choose test binaries. Cargo takes `--doc` only by itself.
     pub(super) fn target_flags(&self) -> Vec<String> {
+        self.chosen_targets().into_iter().filter(|flag| flag != DOC).collect()
+    }
+
+    pub(super) fn has_doc(&self) -> bool {
+        self.chosen_targets().iter().any(|flag| flag == DOC)
+    }
+
+    pub(super) fn chosen_targets(&self) -> Vec<String> {
         if let Some(earlier) = &self.earlier {
             return earlier.target_flags.clone();
         }
         let mut flags: Vec<String> = switches([
             ("lib", self.lib),
+            ("doc", self.doc),
             ("bins", self.bins),
             ("tests", self.tests),
             ("all-targets", self.all_targets),
@@ -196,6 +214,9 @@ impl CargoFlags {
 impl TargetKind {
     /// The flag of `cargo test` that chooses the target of this kind and name.
     pub(crate) fn flag(self, name: &str) -> String {
-        if self == TargetKind::Lib { "--lib".to_owned() } else { format!("--{self}={name}") }
+        match self {
+            TargetKind::Lib | TargetKind::Doc => format!("--{self}"),
+            _ => format!("--{self}={name}"),
+        }
     }
 }

@@ -10,6 +10,7 @@ mod strings;
 mod workspace;
 
 pub(super) use config::variable;
+pub(super) use environment::assignment;
 pub(crate) use flags::CargoFlags;
 pub(super) use nextest::Nextest;
 pub(crate) use workspace::Workspace;
@@ -17,7 +18,7 @@ pub(super) use workspace::{MANIFEST_FLAG, inside};
 
 use super::libtest::LIBTEST;
 use super::{Suite, Target};
-use crate::model::{NotTried, TargetKind};
+use crate::model::TargetKind;
 use anyhow::{Context, Result, bail};
 use cargo_metadata::{Artifact, Message, Metadata};
 use config::Config;
@@ -29,23 +30,17 @@ use workspace::NO_CARGO;
 /// Builds the test binaries, and adds them to `suite`.
 pub(super) fn build(workspace: &Workspace, scratch: &Path, suite: &mut Suite) -> Result<()> {
     let is_narrowed = !workspace.flags.target_flags().is_empty();
+    suite.members = members(&workspace.metadata).collect();
+    if !is_narrowed && workspace.asks_for_doctests() {
+        return Ok(());
+    }
     let artifacts = compile(&mut workspace.cargo_test())?;
     let mut targets = Vec::new();
-    let mut not_tried = Vec::new();
     for artifact in &artifacts {
         let Some(program) = artifact.executable.as_ref().filter(|_| artifact.profile.test) else {
             continue;
         };
         let kind = kind_of(&artifact.target);
-        if kind == TargetKind::Lib && artifact.target.doctest && !is_narrowed {
-            not_tried.push(NotTried {
-                what: "doc tests".to_owned(),
-                stage: None,
-                reason: "rustdoc builds them anew for every run; \
-                    hunt them with `flake-hunt -- cargo test --doc`"
-                    .to_owned(),
-            });
-        }
         targets.push(Target {
             source_file: artifact.target.src_path.clone().into(),
             program: program.into(),
@@ -54,7 +49,6 @@ pub(super) fn build(workspace: &Workspace, scratch: &Path, suite: &mut Suite) ->
             ..Target::new(&LIBTEST, kind, &artifact.target.name)
         });
     }
-    not_tried.dedup();
     environment::learn(workspace, &mut targets, scratch)?;
     for target in &mut targets {
         // `--package` may name a dependency, which the workspace's metadata does not describe.
@@ -63,9 +57,7 @@ pub(super) fn build(workspace: &Workspace, scratch: &Path, suite: &mut Suite) ->
     }
     targets.sort_by_key(|target| (target.package.clone(), target.kind, target.name.clone()));
 
-    suite.members = members(&workspace.metadata).collect();
     suite.whole = !is_narrowed && archive::is_whole(&workspace.metadata, &targets);
-    suite.not_tried.extend(not_tried);
     add(targets, &Config::load(&workspace.directory)?, suite)
 }
 

@@ -39,7 +39,7 @@ impl Workspace {
         } else if !is_all_known && !self.flags.chooses_packages() && usual.len() < members.len() {
             self.flags.workspace = true;
         }
-        if is_all_known && self.flags.target_flags().is_empty() {
+        if is_all_known && self.flags.chosen_targets().is_empty() {
             failed.iter().for_each(|&(_, kind, name)| self.flags.add_target(kind, name));
         }
         if !self.flags.chooses_features() {

@@ -70,11 +70,34 @@ impl Workspace {
         }
     }
 
-    /// `cargo test` with all of the flags.
+    /// `cargo test` with all of the flags but `--doc`.
     pub(crate) fn cargo_test(&self) -> Command {
+        self.cargo_test_of(self.flags.target_flags())
+    }
+
+    pub(in crate::frameworks) fn asks_for_doctests(&self) -> bool {
+        self.flags.has_doc()
+    }
+
+    /// `cargo test --doc`, if `cargo test` with these flags would run any doctests.
+    pub(in crate::frameworks) fn cargo_test_doc(&self) -> Option<Command> {
+        let mut targets = self.metadata.packages.iter().flat_map(|package| &package.targets);
+        let is_implied = self.flags.chosen_targets().is_empty() && !self.flags.skips_doctests;
+        let is_wanted = self.flags.has_doc() || is_implied && targets.any(|target| target.doctest);
+        is_wanted.then(|| self.cargo_test_of(vec!["--doc".to_owned()]))
+    }
+
+    /// Whether the package has turned its doctests off, and no flag asks for them all the same.
+    pub(in crate::frameworks) fn has_doctests_off(&self, package: &str) -> bool {
+        let mut own = self.metadata.packages.iter().filter(|it| *it.name == package);
+        !self.flags.has_doc() && own.any(|it| !it.targets.iter().any(|target| target.doctest))
+    }
+
+    fn cargo_test_of(&self, targets: Vec<String>) -> Command {
         let mut command = cargo(&self.directory);
         command.arg("test").arg("--manifest-path").arg(self.root().join(&self.manifest));
         self.flags.add_to(&mut command);
+        command.args(targets);
         command
     }
 }

@@ -18,7 +18,7 @@ pub(super) use binary::Binary;
 pub(super) use commands::Features;
 pub(crate) use select::Found;
 
-use crate::model::{Failure, Gist};
+use crate::model::{Failure, Gist, Location};
 use anyhow::{Context, Result, bail};
 use std::io::Read;
 use std::path::Path;
@@ -88,6 +88,7 @@ impl CiLog {
             let (of_cargo, also_passed) = libtest::read(&rest);
             ([of_nextest, of_cargo].concat(), passed + also_passed)
         };
+        entries.iter_mut().for_each(Entry::find_test_line);
         drop_repeats(&mut entries);
         if entries.is_empty() {
             bail!("{name} shows no failed test: {}", why_none(&lines, passed));
@@ -114,7 +115,10 @@ fn why_none(lines: &[String], passed: usize) -> String {
 fn drop_repeats(entries: &mut Vec<Entry>) {
     let mut kept: Vec<(Entry, Option<_>)> = Vec::new();
     for entry in entries.drain(..) {
-        let how = entry.failure.as_ref().map(|it| (it.location.clone(), Gist::of(&it.message)));
+        let how = entry
+            .failure
+            .as_ref()
+            .map(|it| (it.places().cloned().collect::<Vec<_>>(), Gist::of(&it.message)));
         let earlier = kept.iter_mut().find(|(other, other_how)| {
             (&other.who, &other.binaries) == (&entry.who, &entry.binaries)
                 && (how.is_none() || other_how.is_none() || how == *other_how)
@@ -135,6 +139,28 @@ fn nearest_first(order: &[&str], at: usize) -> Vec<String> {
     places.retain(|&other| order.get(other) != order.get(at));
     places.sort_by_key(|other| other.abs_diff(at));
     places.into_iter().map(|other| order[other].to_owned()).collect()
+}
+
+impl Entry {
+    pub(crate) fn is_doctest(&self) -> bool {
+        matches!(&self.who, Who::Named(names) if names[0].contains(" (line "))
+    }
+
+    fn find_test_line(&mut self) {
+        let (Who::Named(names), Some(failure)) = (&self.who, &mut self.failure) else { return };
+        let own = failure.line_in_backtrace(&names[0]).map(|Location { file, line }| Location {
+            file: file.trim_start_matches("./").to_owned(),
+            line,
+        });
+        let is_panic = |own: &Location| {
+            let at = failure.location.as_ref();
+            at.is_some_and(|at| {
+                at.line == own.line
+                    && (at.file.ends_with(&own.file) || own.file.ends_with(&at.file))
+            })
+        };
+        failure.test_line = own.filter(|own| !is_panic(own));
+    }
 }
 
 impl std::fmt::Display for Entry {

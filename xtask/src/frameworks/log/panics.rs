@@ -7,7 +7,7 @@ use crate::model::Failure;
 pub(super) fn read(lines: &[&str], ending: Option<&str>) -> Option<Failure> {
     let output = in_todays_form(&lines.join("\n"));
     let mut failure = failure::read(&output, ending.unwrap_or_default());
-    for place in failure.location.iter_mut().chain(&mut failure.test_line) {
+    if let Some(place) = &mut failure.location {
         place.file = place.file.replace('\\', "/");
     }
     (failure.location.is_some() || !failure.message.is_empty()).then_some(failure)

@@ -92,7 +92,7 @@ impl Entry {
     fn in_target(&self, target: &Target) -> Vec<usize> {
         match &self.who {
             Who::Named(names) => {
-                let each = names.iter().map(|name| target.tests_logged_as(name, &self.neighbours));
+                let each = names.iter().map(|name| target.tests_logged_as(name));
                 each.into_iter().find(|tests| !tests.is_empty()).unwrap_or_default()
             }
             Who::Unfinished => {

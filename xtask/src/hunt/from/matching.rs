@@ -20,6 +20,8 @@ pub(super) struct Expected {
     test_line: Option<Place>,
     gist: Gist,
     is_leak: bool,
+    /// Whether the logged place says nothing, since it is in a program that rustdoc wrote.
+    is_anywhere: bool,
     /// The different messages of the runs that failed at the place, and what was done to each.
     samples: Vec<(Vec<Provocation>, Gist)>,
 }
@@ -33,8 +35,13 @@ impl Expected {
             test_line: logged.test_line.as_ref().map(|at| place(at, "")),
             gist: Gist::of(&logged.message),
             is_leak: logged.message == LEAKED,
+            is_anywhere: false,
             samples: Vec::new(),
         }
+    }
+
+    pub(super) fn of_doctest(self) -> Expected {
+        Expected { is_anywhere: self.place.as_ref().is_some_and(|it| !it.is_real), ..self }
     }
 
     /// Learns from a run that failed.
@@ -87,6 +94,7 @@ impl Expected {
         let calls = self.test_line.as_ref().zip(failure.test_line.as_ref());
         calls.is_none_or(|(logged, ours)| logged.is(ours))
             && match (&self.place, &failure.location) {
+                (Some(_), Some(_)) if self.is_anywhere => failure.test_line.is_none(),
                 (Some(logged), Some(ours)) => logged.is(ours),
                 (logged, ours) => logged.is_none() && ours.is_none(),
             }

@@ -49,9 +49,14 @@ impl Knowledge {
                 failure: failure.cloned(),
                 matched: false,
             };
+            let expected = failure.map(|it| Expected::new(it, root, log.commit.as_deref()));
             self.wanted.push(Wanted {
                 logged,
-                expected: failure.map(|it| Expected::new(it, root, log.commit.as_deref())),
+                expected: if entry.is_doctest() {
+                    expected.map(Expected::of_doctest)
+                } else {
+                    expected
+                },
                 siblings: entry.neighbours.iter().filter_map(named).collect(),
                 hints: Hints::of(entry),
                 tests,

@@ -1,6 +1,7 @@
 //! Where a line of a log is in this checkout, which may be elsewhere and may have been edited.
 
 use crate::frameworks::git;
+use crate::frameworks::source::{can_panic, column};
 use crate::model::Location;
 use similar::{DiffOp, TextDiff};
 use std::path::Path;
@@ -11,6 +12,8 @@ pub(super) struct Place {
     /// The release of the dependency or of Rust that the file belongs to.
     release: Option<String>,
     lines: Vec<u32>,
+    /// Whether it is in a library, or the checkout has something there that can fail so.
+    pub is_real: bool,
 }
 
 impl Place {
@@ -29,7 +32,12 @@ impl Place {
         let Some((file, now)) =
             own.and_then(|it| Some((it, std::fs::read_to_string(root.join(it)).ok()?)))
         else {
-            return Place { file: file.clone(), release, lines: vec![logged.line] };
+            return Place {
+                file: file.clone(),
+                is_real: release.is_some(),
+                release,
+                lines: vec![logged.line],
+            };
         };
         let moved_since = |commit: &str| {
             let then = git(root, &["show", &format!("{commit}:./{file}")])?;
@@ -51,7 +59,8 @@ impl Place {
             }
             (None, None) => vec![logged.line],
         };
-        Place { file: file.to_owned(), release, lines }
+        let at = (logged.line, column(logged, output).unwrap_or(1));
+        Place { file: file.to_owned(), release, lines, is_real: can_panic(&now, at, message) }
     }
 
     pub(super) fn is(&self, ours: &Location) -> bool {
@@ -81,12 +90,6 @@ fn without_machine(file: &str) -> (String, Option<String>) {
     }
 }
 
-fn column(logged: &Location, output: &str) -> Option<usize> {
-    let name = logged.file.rsplit('/').next()?;
-    let (_, rest) = output.split_once(&format!("{name}:{}:", logged.line))?;
-    rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
-}
-
 /// Where `line` of `then` is in `now`, unless it was deleted.
 fn moved(then: &str, now: &str, line: u32) -> Option<u32> {
     let at = (line as usize).checked_sub(1)?;
@@ -96,37 +99,6 @@ fn moved(then: &str, now: &str, line: u32) -> Option<u32> {
     let (old, new) = (change.old_range(), change.new_range());
     let is_kept = matches!(change, DiffOp::Equal { .. }) || old.len() == new.len();
     is_kept.then(|| (new.start + at - old.start + 1) as u32)
-}
-
-/// Whether what stands at this line and column can panic with `message`.
-fn can_panic(text: &str, (line, column): (u32, usize), message: &str) -> bool {
-    let line = text.lines().nth((line as usize).wrapping_sub(1)).unwrap_or_default();
-    let Some((start, _)) = line.char_indices().nth(column.wrapping_sub(1)) else { return false };
-    let (before, code) = line.split_at(start);
-    let is_name = |c: char| c.is_alphanumeric() || c == '_';
-    let name = code.split(|c| !is_name(c)).next().unwrap_or_default();
-    if before.ends_with(is_name) || before.contains("//") || code.starts_with([' ', '/', '#', '}'])
-    {
-        return false;
-    }
-    let is_comparison = message.starts_with("assertion `left");
-    match name.trim_start_matches("debug_") {
-        "let" | "fn" | "use" | "if" | "for" | "while" | "loop" | "match" | "mod" | "pub" => false,
-        _ if message.is_empty() => true,
-        "assert_eq" => message.starts_with("assertion `left == right` failed"),
-        "assert_ne" => message.starts_with("assertion `left != right` failed"),
-        "unwrap" | "unwrap_err" => message.starts_with("called `"),
-        "assert" | "panic" | "expect" | "unreachable" => {
-            // The compiler may space the expression otherwise, so only its first name is compared.
-            let claim = message.strip_prefix("assertion failed: ").unwrap_or_default();
-            let first = claim.split(|c| !is_name(c)).find(|it| !it.is_empty()).unwrap_or_default();
-            !is_comparison
-                && !message.starts_with("called `")
-                && (code.contains(first) || code.ends_with('('))
-        }
-        // The project's own macro or helper, an index or a sum.
-        _ => code.contains(['(', '[', '!', '+', '-', '*', '/']),
-    }
 }
 
 #[cfg(test)]

@@ -11,7 +11,7 @@ mod running;
 
 use super::{AnyStage, Event, Health, Hunt, Pass, TestId, Tier};
 use crate::exec::Stop;
-use crate::model::{Ending, Report};
+use crate::model::{Ending, Report, StageId};
 use anyhow::Result;
 
 /// Hunts until the work or the budget runs out, or the user interrupts, and saves the report.
@@ -22,6 +22,10 @@ pub(crate) fn run(hunt: &mut Hunt, stages: &mut [Box<dyn AnyStage>]) -> Result<R
     for test in 0..hunt.known.tests.len() {
         hunt.known.record_chance(test);
     }
+    let ended = match ended {
+        Ok(()) | Err(Stop::BudgetSpent) => hunt.find_test_lines().and(ended),
+        stopped => stopped,
+    };
     let report = hunt.save(match ended {
         Ok(()) if hunt.known.has_matched_log(|_| true) => Ending::LogMatched,
         Ok(()) => Ending::PlanDone,
@@ -34,14 +38,21 @@ pub(crate) fn run(hunt: &mut Hunt, stages: &mut [Box<dyn AnyStage>]) -> Result<R
 fn passes(hunt: &mut Hunt, stages: &mut [Box<dyn AnyStage>]) -> Result<(), Stop> {
     let all: Vec<TestId> = hunt.known.hunted().collect();
     let with = |hunt: &Hunt, keep: &dyn Fn(&super::test::TestState) -> bool| -> Vec<TestId> {
-        all.iter().copied().filter(|&test| keep(&hunt.known.tests[test])).collect()
+        let ready = all.iter().copied().filter(|&test| !hunt.awaits_build(test));
+        ready.filter(|&test| keep(&hunt.known.tests[test])).collect()
     };
+    let ids: Vec<StageId> = stages.iter().map(|stage| stage.traits().id).collect();
     for tier in Tier::ALL {
-        let tests = with(hunt, &|test| test.tier == Some(tier));
-        pass::run(hunt, stages, &tests, Pass::Plan)?;
+        let in_tier = |hunt: &Hunt| with(hunt, &|test| test.tier == Some(tier));
+        pass::run(hunt, stages, &in_tier(hunt), Pass::Plan)?;
+        let mut tests = all.clone();
+        tests.retain(|&test| hunt.known.tests[test].tier == Some(tier));
+        while let doctests @ [_, ..] = &hunt.build_some(&tests, &ids)?[..] {
+            pass::run(hunt, stages, doctests, Pass::Plan)?;
+        }
         // What was added or edited is worth more than the first look at all that was not.
         if tier == Tier::Required && tests.len() < all.len() {
-            pass::run(hunt, stages, &tests, Pass::Thorough)?;
+            pass::run(hunt, stages, &in_tier(hunt), Pass::Thorough)?;
         }
     }
     // Tests that were too slow for their share of the budget get what the others have left.
@@ -54,6 +65,7 @@ fn passes(hunt: &mut Hunt, stages: &mut [Box<dyn AnyStage>]) -> Result<(), Stop>
         return Ok(());
     }
     hunt.reporter.event(Event::PlanDone);
+    let all = with(hunt, &|_| true);
     pass::run(hunt, stages, &all, Pass::Thorough)?;
     if hunt.time_left().is_none() {
         return Ok(());

@@ -9,7 +9,7 @@ mod tests;
 use crate::frameworks::Suite;
 use crate::model::TestIndex;
 use anyhow::{Context, Result};
-use changes::Changes;
+use changes::{Changes, Hunk};
 use items::Touched;
 use packages::Packages;
 use std::path::{Path, PathBuf};
@@ -25,6 +25,16 @@ pub(super) fn tiers(suite: &Suite, revision: &str) -> Result<Vec<Vec<TestIndex>>
     let packages = Packages::read(&suite.root, &suite.members, directories, changed);
     let mut tiers = vec![Vec::new(); 3];
     for (at, target) in suite.targets.iter().enumerate() {
+        if let Some(doctest) = &target.doctest {
+            let (hunks, lines) = (changes.hunks(&real(&doctest.file()))?, doctest.lines());
+            let is_edited =
+                |hunk: &Hunk| hunk.touches(*lines.start() as usize, *lines.end() as usize);
+            let tier = hunks.map(|hunks| usize::from(!hunks.iter().any(is_edited)));
+            let tier = tier.or(packages.is_affected(&target.directory).then_some(2));
+            tier.into_iter()
+                .for_each(|tier| tiers[tier].extend(target.tests.first().map(|_| (at, 0))));
+            continue;
+        }
         let touched = Touched::in_crate(&target.source_file, &changes)?;
         let is_affected = touched.is_any() || packages.is_affected(&target.directory);
         for (index, test) in target.tests.iter().enumerate().filter(|_| is_affected) {

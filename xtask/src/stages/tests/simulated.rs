@@ -201,6 +201,10 @@ impl<F: FnMut(Call) -> Act> Executor for Machine<'_, F> {
     fn now(&self) -> Duration {
         self.clock.get()
     }
+
+    fn set_clock_back(&mut self, by: Duration) {
+        self.clock.set(self.clock.get() - by);
+    }
 }
 
 struct Watcher<'a> {
