@@ -5,23 +5,29 @@ use super::{Condition, Stdin as In, Tmpdir as Tmp};
 use crate::model::Family::{Git, Inherited, Io, Locale, Machine, Network, Paths, Signals};
 use steadfast_sys::signal::{SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 
-const RESET_SIGNALS: &str = "Start the child with default signal dispositions and an empty mask, \
-    as `sandbox.spawn` does.";
+const RESET_SIGNALS: &str = "A child inherits ignored and blocked signals. Reset them in \
+    `CommandExt::pre_exec`, or start it through `env --default-signal`.";
 const OWN_STDIN: &str = "Give the child a stdin of its own, such as `Stdio::null()`.";
-const SET_MODE: &str = "Set the mode that the test expects, or check only the bits that matter.";
+const SET_MODE: &str = "The umask decides a new file's mode. Call `fs::set_permissions` after \
+    creating it, or check only the bits that matter.";
 const SET_VARIABLE: &str =
     "Set the variable for the program under test, or give the code a fallback for its absence.";
 const REMOVE_VARIABLE: &str =
     "Remove the variable for the program under test, with `Command::env_remove`.";
 const OWN_HOME: &str = "Give the test a HOME of its own, with the files that it needs.";
-const CLEAN_GIT: &str = "Run git, and the program under test, with a cleared environment and a \
-    private HOME, as `sandbox.command` does.";
+const OWN_REPOSITORY: &str = "A git hook sets these, and they win over the directory. Remove every \
+    GIT_ variable from each command that may run git, with `Command::env_remove`.";
+const OWN_IDENTITY: &str = "Set GIT_AUTHOR_NAME, GIT_AUTHOR_EMAIL, GIT_COMMITTER_NAME and \
+    GIT_COMMITTER_EMAIL on each command that commits, and remove or set GIT_AUTHOR_DATE.";
+const CLEAN_GIT: &str = "Set GIT_CONFIG_GLOBAL=/dev/null, GIT_CONFIG_NOSYSTEM=1 and a HOME of the \
+    test's own on each command that may run git.";
 const PIN_ZONE: &str = "Format in UTC, or set TZ for the program under test.";
 const PIN_LOCALE: &str =
     "Set LC_ALL=C and unset LANGUAGE for programs whose output the test reads.";
 const PIN_TERMINAL: &str = "Give the program under test a fixed environment, or its own flags for \
     colour and width.";
-const WAIT_ON_STATE: &str = "Wait for the state that the test needs, and not for a time.";
+const WAIT_ON_STATE: &str = "Wait for the state that the test needs, by a join, a channel or a poll \
+    with a long deadline, and not for a time.";
 
 /// What people's global ignore files hold.
 const IGNORED: &str = "*.log\n*.tmp\n*.bak\n*.orig\n*.swp\n*~\n*.o\n*.so\n*.out\n*.bin\n*.pyc\n\
@@ -32,8 +38,8 @@ const IGNORED: &str = "*.log\n*.tmp\n*.bak\n*.orig\n*.swp\n*~\n*.o\n*.so\n*.out\
 #[rustfmt::skip]
 pub(crate) const BUILT_IN: &[Condition] = &[
     Condition::new(Signals, "sigchld-ignored", "SIGCHLD is ignored", &[Ignore(SIGCHLD)],
-        "The kernel reaps the children, so `wait` fails with ECHILD. Use `sandbox.spawn`, or \
-        reset SIGCHLD first; never take ECHILD for success."),
+        "The kernel reaps the children, so `wait` fails with ECHILD. Set SIGCHLD to SIG_DFL \
+        before spawning, and never take ECHILD for success."),
     Condition::new(Signals, "sigint-ignored", "SIGINT is ignored", &[Ignore(SIGINT)], RESET_SIGNALS),
     Condition::new(Signals, "sighup-ignored", "SIGHUP is ignored", &[Ignore(SIGHUP)], RESET_SIGNALS),
     Condition::new(Signals, "sigquit-ignored", "SIGQUIT is ignored", &[Ignore(SIGQUIT)], RESET_SIGNALS),
@@ -65,24 +71,24 @@ pub(crate) const BUILT_IN: &[Condition] = &[
     // Without GIT_DIR beside them, the other variables would pair the decoy with the user's own
     // checkout: to a `git clean` there, every file would look untracked.
     Condition::new(Git, "git-dir", "GIT_DIR points to another repository", &[Decoy("GIT_DIR", ".git")],
-        CLEAN_GIT).one_of("git-location"),
+        OWN_REPOSITORY).one_of("git-location"),
     Condition::new(Git, "git-hook-variables",
         "GIT_INDEX_FILE, GIT_WORK_TREE, GIT_OBJECT_DIRECTORY, GIT_COMMON_DIR and GIT_DIR point to another repository",
         &[Decoy("GIT_DIR", ".git"), Decoy("GIT_INDEX_FILE", ".git/index"), Decoy("GIT_WORK_TREE", "."),
           Decoy("GIT_OBJECT_DIRECTORY", ".git/objects"), Decoy("GIT_COMMON_DIR", ".git"), Set("GIT_PREFIX", "")],
-        CLEAN_GIT).one_of("git-location"),
+        OWN_REPOSITORY).one_of("git-location"),
     Condition::new(Git, "git-no-identity", "git has no identity (no user.name or user.email in the global config)",
         &[NoUserGitConfig, GitConfig("user.useConfigOnly", "true"), Unset("EMAIL"), Unset("GIT_AUTHOR_NAME"),
           Unset("GIT_AUTHOR_EMAIL"), Unset("GIT_COMMITTER_NAME"), Unset("GIT_COMMITTER_EMAIL")],
-        "Give each fixture repository its own identity, as `sandbox.repo` does.").on("git-identity"),
+        OWN_IDENTITY).on("git-identity"),
     Condition::new(Git, "git-hook-author", "GIT_AUTHOR_NAME, GIT_AUTHOR_EMAIL and GIT_AUTHOR_DATE are set, as in a commit hook",
         &[Set("GIT_AUTHOR_NAME", "Outer Commit"), Set("GIT_AUTHOR_EMAIL", "outer@example.invalid"),
-          Set("GIT_AUTHOR_DATE", "@1600000000 +0530")], CLEAN_GIT).on("git-identity"),
+          Set("GIT_AUTHOR_DATE", "@1600000000 +0530")], OWN_IDENTITY).on("git-identity"),
     Condition::new(Git, "git-prune", "the global git config has gc.pruneExpire=now and gc.reflogExpire=now",
         &[GitConfig("gc.pruneExpire", "now"), GitConfig("gc.reflogExpire", "now"),
           GitConfig("gc.reflogExpireUnreachable", "now")],
-        "Set gc.pruneExpire=never in the repository's own config and use a private HOME, as \
-        `sandbox.repo` does."),
+        "Keep a ref to each commit that the test needs, or set gc.pruneExpire=never in the \
+        repository's own config and GIT_CONFIG_GLOBAL=/dev/null."),
     Condition::new(Git, "git-fetch-prune", "the global git config has fetch.prune=true and fetch.pruneTags=true",
         &[GitConfig("fetch.prune", "true"), GitConfig("fetch.pruneTags", "true")], CLEAN_GIT),
     Condition::new(Git, "git-default-branch", "the global git config has init.defaultBranch=trunk",
@@ -105,7 +111,7 @@ pub(crate) const BUILT_IN: &[Condition] = &[
     Condition::new(Paths, "tmpdir-symlink", "TMPDIR is a symlink", &[Tmpdir(Tmp::Symlink)],
         "Canonicalise both paths before comparing them."),
     Condition::new(Paths, "tmpdir-long", "TMPDIR is a long path (150 bytes)", &[Tmpdir(Tmp::Long)],
-        "A Unix socket's path holds 107 bytes: use `sandbox.socket_path`."),
+        "A Unix socket's path holds 107 bytes. Make its directory with `tempdir_in(\"/tmp\")`, or use a socket pair."),
     Condition::new(Paths, "tmpdir-spaces", "TMPDIR has a space in it", &[Tmpdir(Tmp::Spaced)],
         "Pass paths as arguments, or quote them, and do not split them at spaces."),
     Condition::new(Paths, "tmpdir-non-ascii", "TMPDIR has non-ASCII letters in it", &[Tmpdir(Tmp::NonAscii)],
@@ -115,7 +121,7 @@ pub(crate) const BUILT_IN: &[Condition] = &[
     Condition::new(Paths, "tmpdir-other-filesystem", "TMPDIR is on another file system", &[Tmpdir(Tmp::OtherFileSystem)],
         "A rename or a hard link cannot cross file systems: make the file beside its destination.").also_in(Io),
     Condition::new(Paths, "tmpdir-in-repository", "TMPDIR is inside a git repository", &[Tmpdir(Tmp::InRepository)],
-        "Stop the search upwards at the test's own directory, as `sandbox.command` does for git."),
+        "Stop the search upwards at the test's own directory: for git, set GIT_CEILING_DIRECTORIES to its parent."),
     Condition::new(Paths, "home-empty", "HOME is an empty directory", &[EmptyHome], OWN_HOME),
     // Packagers meet these two, and mostly answer with a HOME of their own. Not even root can make
     // a directory in /proc.
@@ -162,7 +168,7 @@ pub(crate) const BUILT_IN: &[Condition] = &[
     Condition::new(Network, "proxy", "proxy variables are set (http_proxy, https_proxy, all_proxy), and no_proxy is not",
         &[Proxy("http_proxy"), Proxy("HTTP_PROXY"), Proxy("https_proxy"), Proxy("HTTPS_PROXY"), Proxy("all_proxy"),
           Proxy("ALL_PROXY"), Unset("no_proxy"), Unset("NO_PROXY")],
-        "Turn proxies off in the client that talks to the test's own server."),
+        "Turn proxies off in the client that talks to the test's own server, or set NO_PROXY=127.0.0.1,localhost for it."),
     Condition::new(Network, "port-taken", "a fixed port is already taken (EADDRINUSE)", &[Fault("port-taken")],
         "Bind port 0, and ask the socket which port it got (`local_addr`)."),
     Condition::new(Network, "no-ipv6", "the loopback interface has no IPv6 address (::1), as in Docker's default network",

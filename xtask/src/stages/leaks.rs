@@ -15,8 +15,11 @@ const SHORT_LINGER: Duration = Duration::from_millis(150);
 /// Confirming takes three runs, each of which waits a second for the process, and three controls.
 const CONFIRMING: (Duration, u32) = (Duration::from_secs(3), 6);
 
-const FIX: &str = "Start it with `sandbox.spawn`, which ends the whole tree when the test ends, \
-    however it ends.";
+const FIX: &str = "Dropping a `Child` does not end it. Keep it in a guard whose `Drop` kills it and \
+    waits for it; if it has children of its own, start it with `process_group(0)` and kill the group.";
+
+const FIX_FOR_INTERRUPT: &str = "No `Drop` runs on a signal. Leave the child in the test's process \
+    group, or have it exit when a pipe from the test closes, or set PR_SET_PDEATHSIG in `pre_exec`.";
 
 pub(super) struct Leaks;
 
@@ -148,7 +151,8 @@ fn confirm(hunt: &mut Hunt, test: TestId, interrupt: Option<Interrupt>) -> Resul
     };
     let limit_ms = with.limit.as_millis() as u64;
     let recipe = Recipe { with: with.provocations, without: control.provocations, limit_ms };
-    let draft = Draft::error(Kind::Leak, cause, &trigger, FIX, first);
+    let fix = if interrupt.is_some() { FIX_FOR_INTERRUPT } else { FIX };
+    let draft = Draft::error(Kind::Leak, cause, &trigger, fix, first);
     hunt.known.record(test, draft, Confirmed { comparison, recipe, sample });
     Ok(true)
 }

@@ -18,8 +18,14 @@ const MOST_MISSES: u32 = 10;
 /// A trigger names this many tests, and counts the rest.
 const MOST_NAMED: usize = 3;
 
-const SHARED_STATE: &str = "The tests share something in the process: a static, a variable, the \
-    directory or a file. Give each its own, or give each a process with `steadfast::main!()`.";
+/// A lock would not help here, since the other test has ended by then.
+const LEFT_BEHIND: &str = "The earlier test leaves something changed: a static, an environment \
+    variable, the directory or a file. Have it restore that, or give each test a value of its own. \
+    One that cannot be undone, such as a global logger, needs a test file of its own.";
+
+const SHARED_STATE: &str = "The tests use something at the same time: a static, an environment \
+    variable, the directory, a file or a port. Give each its own, or have both hold one \
+    `static Mutex` while they use it.";
 
 /// Halving the company and confirming what is left takes about this many runs of all of it.
 const WHOLE_RUNS: u32 = 4;
@@ -158,7 +164,7 @@ fn find_polluter(
     let trigger = format!("it runs after {names}, in the same process");
     hunt.known.record(
         test,
-        Draft::error(Kind::Order, &cause, &trigger, SHARED_STATE, number),
+        Draft::error(Kind::Order, &cause, &trigger, LEFT_BEHIND, number),
         found,
     );
     Ok(true)

@@ -8,7 +8,9 @@ use crate::stages::{chance, investigate};
 
 const CAUSE: &str = "twin";
 const TRIGGER: &str = "two copies of it run at once, in one TMPDIR";
-const FIX: &str = "Use a new directory and port 0, in place of a fixed name or port.";
+const FIXED_PORT: &str = "Bind port 0, and ask the socket which port it got (`local_addr`).";
+const FIXED_NAME: &str = "Two runs use the same file, name or port. Make a new directory for each \
+    run, as `tempfile::tempdir` does, and bind port 0.";
 
 /// Two copies do not always meet, so a small group gets several tries.
 const TRIES: usize = 3;
@@ -72,7 +74,9 @@ impl Stage for Twins {
         let Some(found) = investigate::investigate(hunt, test, &[], &[Twin])? else {
             return chance::unexplained(hunt, test, &failure);
         };
-        let draft = Draft::error(Kind::Concurrency, CAUSE, TRIGGER, FIX, number);
+        let is_port = ["AddrInUse", "already in use"].iter().any(|it| failure.message.contains(it));
+        let fix = if is_port { FIXED_PORT } else { FIXED_NAME };
+        let draft = Draft::error(Kind::Concurrency, CAUSE, TRIGGER, fix, number);
         hunt.known.record(test, Draft { severity: Severity::Note, ..draft }, found);
         Ok(())
     }

@@ -6,20 +6,31 @@ use super::schedule::Schedule;
 use crate::model::{Act, Nature};
 use crate::tracer::target;
 
-pub(super) fn fix(schedule: &Schedule, nature: Nature, seen: &Observations) -> &'static str {
+/// `message` is what the test said as it failed.
+pub(super) fn fix(
+    schedule: &Schedule,
+    nature: Nature,
+    seen: &Observations,
+    message: &str,
+) -> &'static str {
+    let says = |parts: &[&str]| parts.iter().any(|part| message.contains(part));
     let main = &schedule.pauses[0];
     let shape = main.site().map(|site| (site.call.act, site.call.target.as_str()));
     match shape {
         _ if main.take_port => {
             "Keep the first listener and hand it to the server, or let the server bind port 0 and report its port."
         }
+        _ if schedule.catches_a_fork() && says(&["ExecutableFileBusy", "file busy"]) => {
+            "Another thread's fork holds the file open for writing until its exec. Have a child \
+             process write it, run it through its interpreter, or write it before any test spawns."
+        }
         _ if schedule.catches_a_fork() => {
-            "A fork copies every open descriptor until its exec. Write the file or take the lock in a \
-             child process, unlock before closing, or give each test a process of its own."
+            "Another thread's fork holds a copy of every open descriptor until its exec. Unlock or \
+             shut down explicitly before closing, or hold one `static Mutex` here and around spawns."
         }
         _ if !schedule.company.is_empty() && nature == Nature::OrderingWindow => {
             "Tests in one process share its directory, variables, statics and TMPDIR. Pass the value \
-             as an argument, serialise the tests, or give each a process of its own."
+             as an argument, or have both tests hold one `static Mutex` while they use it."
         }
         _ if seen.shape.is_some()
             && (nature == Nature::OrderingWindow || seen.shape == Some(Shape::LateTask)) =>
@@ -29,15 +40,31 @@ pub(super) fn fix(schedule: &Schedule, nature: Nature, seen: &Observations) -> &
         Some((Act::Clock, ..)) => {
             "Read the clock once, or pass the time in, so that the test decides how much of it passes."
         }
+        _ if says(&["BrokenPipe", "Broken pipe"]) => {
+            "The reader may be gone before the write. Accept `ErrorKind::BrokenPipe` where it need not \
+             read, and judge it by its exit status."
+        }
+        Some((Act::Bind | Act::Listen, ..)) if seen.slept.is_none() => {
+            "A socket's address exists before it takes connections. Listen before starting the thread \
+             or saying `ready`, or connect again until it succeeds."
+        }
+        _ if seen.slept.is_some() && seen.expired.is_none() => {
+            "A sleep stands in for the other side's work. Wait for that itself: join the thread, \
+             receive from a channel, or poll with a deadline that only a hang can reach."
+        }
         Some((Act::Write, target::PIPE | target::SOCKET)) if seen.expired.is_none() => {
-            "Let the reader read up to a delimiter or a length, say `ready` only when it is true, and \
-             accept a broken pipe from a peer that may have gone."
+            "Let the reader read up to a delimiter or a length, and say `ready` only once it is true."
         }
         _ if nature == Nature::TimeBudget => {
             "Wait for the state itself, by a join, a channel or a poll, with a deadline that only a hang can reach."
         }
+        Some((Act::Create, ..)) => {
+            "The file exists before it is complete. Write it under another name and rename it, or \
+             wait for its content and not for its name."
+        }
         _ => {
-            "Publish last and in one step, such as a rename, or wait for the state that the test needs and not for a sign of it."
+            "The other side goes on at a sign that comes before the work is done. Give the sign last, \
+             or wait for the state that the test needs."
         }
     }
 }

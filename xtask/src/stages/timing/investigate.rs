@@ -206,7 +206,8 @@ impl Inquiry<'_, '_, '_> {
             Source::Command { directory, .. } => directory,
         };
         let (nature, mut reasons) = classify(&seen, self.runner.tolerance_millis());
-        let fix = advice::fix(&schedule, nature, &seen);
+        let message = sample.failure().map_or("", |failure| &failure.message);
+        let fix = advice::fix(&schedule, nature, &seen, message);
         let meanwhile = failed.as_ref().and_then(Failed::summary);
         let said_twice =
             seen.early_look.filter(|look| meanwhile.iter().any(|it| it.contains(look)));
