@@ -326,7 +326,8 @@ impl Test {
 
 impl fmt::Display for Test {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.target_kind == TargetKind::Command || self.name == self.target {
+        let says_where = matches!(self.target_kind, TargetKind::Command | TargetKind::Doc);
+        if says_where || self.name == self.target {
             f.write_str(&self.name)
         } else {
             write!(f, "{} {}", self.target, self.name)

@@ -206,9 +206,9 @@ impl Doctest {
         let own = ["\n---- ", "\nfailures:\n"]
             .iter()
             .fold(own, |own, end| own.split(end).next().unwrap_or(own));
-        let mut failure = failure::read(own, "rustdoc failed it");
-        failure.location = Some(self.fence());
-        failure
+        let error = own.lines().find(|line| line.starts_with("error")).or(own.lines().next());
+        let failure = failure::plain_failure(error.unwrap_or("it does not build"), own);
+        Failure { location: Some(self.fence()), ..failure }
     }
 }
 

@@ -167,8 +167,10 @@ impl std::fmt::Display for Entry {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let binary = self.binaries.first().map(Binary::to_string).filter(|it| !it.is_empty());
         match (&self.who, binary) {
-            (Who::Named(names), Some(binary)) => write!(f, "{binary} {}", names[0]),
-            (Who::Named(names), None) => f.write_str(&names[0]),
+            (Who::Named(names), Some(binary)) if !self.is_doctest() => {
+                write!(f, "{binary} {}", names[0])
+            }
+            (Who::Named(names), _) => f.write_str(&names[0]),
             (Who::Unfinished, Some(binary)) => write!(f, "an unfinished test of {binary}"),
             (Who::Unfinished, None) => f.write_str("an unfinished test"),
         }

@@ -38,8 +38,8 @@ fn cargo_test_is_read_with_or_without_capture_and_names() {
     assert_eq!(failures(QUIET), [&OF_CART[..], &[crash]].concat());
     assert_eq!(failures(NOCAPTURE), OF_CART);
     let doctests = &failures(CARGO)[5..];
-    assert!(doctests[0].starts_with("web_shop src/lib.rs - total (line 5): "), "{doctests:?}");
-    assert!(doctests[1].starts_with("web_shop src/lib.rs - total (line 26): "), "{doctests:?}");
+    assert!(doctests[0].starts_with("src/lib.rs - total (line 5): "), "{doctests:?}");
+    assert!(doctests[1].starts_with("src/lib.rs - total (line 26): "), "{doctests:?}");
 }
 
 #[test]

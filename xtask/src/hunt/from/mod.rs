@@ -109,22 +109,27 @@ impl Knowledge {
         self.has_matched_log(names_its_cause)
     }
 
+    /// Whether that holds for those of `test`, so that the time is better spent on the others.
+    pub(super) fn has_explained(&self, test: TestId) -> bool {
+        self.wanted_of(test).map(|it| self.has_matched(it, names_its_cause)).min() == Some(true)
+    }
+
     /// Whether each logged failure that is here has a broken test or a finding that `is_enough`.
     pub(super) fn has_matched_log(&self, is_enough: fn(&Finding) -> bool) -> bool {
-        let is_matched = |wanted: &Wanted| {
-            let has_match = |&test: &TestId| {
-                let state = &self.tests[test];
-                let mut findings = state.findings.iter().filter(|finding| is_enough(finding));
-                findings.any(|finding| wanted.is_finding(finding))
-                    || state.health == Health::Broken
-                        && state
-                            .failures
-                            .iter()
-                            .any(|it| wanted.is_plain(&it.failure, &state.needs))
-            };
-            wanted.tests.is_empty() || wanted.tests.iter().any(has_match)
-        };
-        !self.wanted.is_empty() && self.wanted.iter().all(is_matched)
+        let is_done = |it: &Wanted| it.tests.is_empty() || self.has_matched(it, is_enough);
+        !self.wanted.is_empty() && self.wanted.iter().all(is_done)
+    }
+
+    fn has_matched(&self, wanted: &Wanted, is_enough: fn(&Finding) -> bool) -> bool {
+        // The scheduler asks all the time, and to compare messages is slow.
+        let may_match = |failure: &Failure| failure.matches_log != Some(false);
+        wanted.tests.iter().map(|&test| &self.tests[test]).any(|state| {
+            let mut findings = state.findings.iter().filter(|it| may_match(&it.failure));
+            let mut plain = state.failures.iter().map(|it| &it.failure).filter(|it| may_match(it));
+            findings.any(|finding| is_enough(finding) && wanted.is_finding(finding))
+                || state.health == Health::Broken
+                    && plain.any(|it| wanted.is_plain(it, &state.needs))
+        })
     }
 
     /// Whether the finding is a logged failure, if the log shows how its test failed.

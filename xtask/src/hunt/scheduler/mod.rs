@@ -42,6 +42,8 @@ fn passes(hunt: &mut Hunt, stages: &mut [Box<dyn AnyStage>]) -> Result<(), Stop>
         ready.filter(|&test| keep(&hunt.known.tests[test])).collect()
     };
     let ids: Vec<StageId> = stages.iter().map(|stage| stage.traits().id).collect();
+    // A log's doctests are few, and as urgent as its other tests.
+    while hunt.known.head.log.is_some() && !hunt.build_some(&all, &ids)?.is_empty() {}
     for tier in Tier::ALL {
         let in_tier = |hunt: &Hunt| with(hunt, &|test| test.tier == Some(tier));
         pass::run(hunt, stages, &in_tier(hunt), Pass::Plan)?;

@@ -112,6 +112,10 @@ impl Scheduler<'_, '_> {
             let is_last = pick.is_none_or(|pick| pick.rank.urgency == Urgency::Last);
             match pick {
                 _ if is_last && !is_overtime && self.plan(self.running.is_empty()) => {}
+                Some(pick) if self.is_pointless(pick) => {
+                    let offer = self.take(pick);
+                    self.close_all(pick.lane, offer.test, &offer.others);
+                }
                 Some(pick) if pick.is_lead && pick.drain.is_none() => self.follow(pick)?,
                 Some(pick) if !pick.is_lead && self.running.has_room(jobs) => {
                     self.start(pick)?;
@@ -152,7 +156,9 @@ impl Scheduler<'_, '_> {
         let is_first =
             self.lanes.iter().all(|lane| lane.traits.id != id || lane.planned.is_empty());
         let lane = &mut self.lanes[at];
-        let can_run = |&test: &TestId| id == StageId::Baseline || known.tests[test].is_live();
+        let can_run = |&test: &TestId| {
+            (id == StageId::Baseline || known.tests[test].is_live()) && !known.has_explained(test)
+        };
         let fit: Vec<TestId> = group.iter().copied().filter(can_run).collect();
         let mut offers = Vec::new();
         if !fit.is_empty() {
@@ -208,6 +214,13 @@ impl Scheduler<'_, '_> {
         // The baseline has no control: what fails there must have failed by itself.
         let is_tolerant = lane.traits.id != StageId::Baseline && !self.hunt.known.runs_alone(test);
         self.running.time_to_drain(self.hunt.now(), is_tolerant.then_some(test))
+    }
+
+    /// Whether the offer is only for tests whose logged failures have their cause by now.
+    fn is_pointless(&self, pick: Pick) -> bool {
+        let lane = &self.lanes[pick.lane];
+        let offer = &if pick.is_lead { &lane.leads } else { &lane.runs }.offers[&pick.rank];
+        offer.others.iter().chain([&offer.test]).all(|&test| self.hunt.known.has_explained(test))
     }
 
     fn take(&mut self, pick: Pick) -> Offer {
@@ -312,7 +325,8 @@ impl Scheduler<'_, '_> {
             return;
         }
         self.open.remove(&(test, stage));
-        let is_excused = self.hunt.known.is_excused(test, stage);
+        let is_cut_short = stage != StageId::Baseline && self.hunt.known.has_explained(test);
+        let is_excused = is_cut_short || self.hunt.known.is_excused(test, stage);
         let state = &mut self.hunt.known.tests[test];
         let is_settled =
             state.is_live() || stage == StageId::Baseline && state.health == Health::Broken;
