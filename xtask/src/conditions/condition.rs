@@ -127,6 +127,17 @@ impl Condition {
         matches!(self.effects, [Effect::Fault(_)])
     }
 
+    /// Whether a test that passes under it runs as it always does: with the same processes, paths
+    /// and timing.
+    pub(crate) fn is_mild(&self) -> bool {
+        use Effect::*;
+        let is_mild = |effect: &Effect| {
+            matches!(effect, Set(..) | Unset(_) | Decoy(..) | EmptyHome | EmptyFolder(_))
+                || matches!(effect, Stdin(_) | Umask(_) | NeedsZone(_) | NeedsLocale(_))
+        };
+        self.family != Family::Custom && self.effects.iter().all(is_mild)
+    }
+
     /// Whether it may slow a run many times over. Such a condition is tried alone.
     pub(crate) fn is_heavy(&self) -> bool {
         self.effects.iter().any(|effect| matches!(effect, Effect::Contention | Effect::Wrapper(_)))

@@ -112,7 +112,7 @@ mod tests {
     #[test]
     fn only_faults_are_ruled_out_for_a_test_that_starts_a_process() {
         let uses = Uses { processes: true, ..Uses::NOTHING };
-        let ruled_out = ruled_out(&Choice::new(&[], &[], &[]).unwrap(), &uses);
-        assert_eq!(ruled_out, ["port-taken", "no-ipv6", "io"]);
+        let others = crate::conditions::BUILT_IN.iter().filter(|it| !it.is_fault());
+        assert_eq!(left_for(&uses), Vec::from_iter(others.map(|it| it.name)));
     }
 }

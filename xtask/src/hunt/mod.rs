@@ -28,7 +28,7 @@ pub(crate) use observe::loss_of;
 pub(crate) use reporter::{Event, Reporter, Standing};
 pub(crate) use scheduler::run;
 pub(crate) use scope::{Scope, Tier};
-pub(crate) use stage::{Agenda, AnyStage, Pass, Stage, Urgency};
+pub(crate) use stage::{Agenda, AnyStage, Aspect, Pass, Stage, Urgency};
 pub(crate) use test::{Cost, Health, PlainFailure, TestId};
 
 use crate::exec::{Executor, Stop, Ticket};

@@ -91,6 +91,19 @@ pub(crate) struct Offer {
     pub(super) score: u32,
     pub(super) urgency: Urgency,
     pub(super) failure: Option<Failure>,
+    pub(super) aspect: Option<Aspect>,
+    pub(super) repeat: Option<Box<super::scheduler::Repeat>>,
+}
+
+/// The one aspect of a run that an experiment changes. See [`Offer::may_join`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Aspect {
+    /// Variables and the like, which change neither the timing nor the processes of a run.
+    Environment,
+    Faults,
+    /// Two holds could hide each other's race.
+    Hold,
+    Leftovers,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -132,6 +145,8 @@ impl<S: Stage> Agenda<'_, S> {
             score: 0,
             urgency,
             failure: None,
+            aspect: None,
+            repeat: None,
         });
         &mut self.offers[at]
     }
@@ -147,6 +162,14 @@ impl Offer {
     /// How likely it is to find something, against the stage's other offers for its group.
     pub(crate) fn score(&mut self, score: u32) -> &mut Offer {
         self.score = score;
+        self
+    }
+
+    /// In the plan, the run may also serve other stages' offers that change other aspects. The stage
+    /// then learns of a pass that had more done to it than was asked for. An offer for several tests
+    /// is never joined, and one that asks for a recording must not be.
+    pub(crate) fn may_join(&mut self, aspect: Aspect) -> &mut Offer {
+        self.aspect = Some(aspect);
         self
     }
 

@@ -15,7 +15,8 @@ pub(crate) struct Uses {
     /// It has threads beyond libtest's main thread and the test's own.
     pub threads: bool,
     pub sockets: bool,
-    /// It sets or queries what a signal does, queries the mask, or sends, awaits or gets a signal.
+    /// It sets what a signal does, queries the mask or a signal that a condition ignores, or sends,
+    /// awaits or gets a signal.
     pub signals: bool,
     /// It touches descriptor 0.
     pub stdin: bool,

@@ -1,7 +1,9 @@
 //! The stage that looks for processes left after a test has passed, or was interrupted.
 
 use crate::exec::Stop;
-use crate::hunt::{Agenda, Confirmed, Draft, Hunt, Knowledge, Pass, Stage, TestId, loss_of};
+use crate::hunt::{
+    Agenda, Aspect, Confirmed, Draft, Hunt, Knowledge, Pass, Stage, TestId, loss_of,
+};
 use crate::model::{
     Census, Failure, Family, Interrupt, InterruptSignal, Kind, Outcome, Provocation, Recipe,
     Severity, StageId, Status, Trial,
@@ -40,7 +42,7 @@ impl Stage for Leaks {
     const WAITS_FOR_RECORDING: bool = true;
 
     fn group_size(&self, pass: Pass) -> Option<usize> {
-        (pass == Pass::Plan).then_some(1)
+        (pass == Pass::Plan).then_some(32)
     }
 
     fn plan(&mut self, known: &mut Knowledge, group: &[TestId], agenda: &mut Agenda<Self>) {
@@ -50,11 +52,13 @@ impl Stage for Leaks {
                 let reason = "leaks are found with a subreaper, under which it fails";
                 state.skip("leaks", Some(Self::ID), reason);
             } else if !state.rules_out(&Family::Leaks.to_string()) {
-                agenda.run(
-                    test,
-                    Watch { test, interrupt: None, later: Vec::new() },
-                    known.cost(&[test]),
-                );
+                agenda
+                    .run(
+                        test,
+                        Watch { test, interrupt: None, later: Vec::new() },
+                        known.cost(&[test]),
+                    )
+                    .may_join(Aspect::Leftovers);
             }
         }
     }

@@ -1,7 +1,7 @@
 //! One stage's part in one pass: the tests that it has yet to plan for, and its offers.
 
 use crate::hunt::stage::{Offer, Traits};
-use crate::hunt::{AnyStage, Knowledge, TestId, Urgency};
+use crate::hunt::{AnyStage, Aspect, Knowledge, TestId, Urgency};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
@@ -9,6 +9,10 @@ use std::time::Duration;
 /// A stage plans for more tests once it has fewer runs than this on offer. That keeps memory small,
 /// and a budget that ends early has still taken some tests all the way.
 const ENOUGH_ON_OFFER: usize = 64;
+
+/// Offers can be joined only while they are all there, so a stage with such offers plans this far
+/// ahead: a few for each of the tests that are recorded as one group.
+const ENOUGH_TO_JOIN: usize = 512;
 
 /// A group goes ahead without its slow tests once no other has become ready for this long, and
 /// for two runs of its quickest.
@@ -29,11 +33,35 @@ pub(super) struct Rank {
 #[derive(Default)]
 pub(super) struct Queue {
     pub offers: BTreeMap<Rank, Offer>,
+    /// Those that may be joined, by their test.
+    joinable: BTreeMap<(TestId, Rank), Aspect>,
     /// The time that its work has taken, added up over the jobs.
     pub spent: Duration,
     /// What its offers were expected to cost: all of them, and those that have been taken.
     pub offered: Duration,
     pub taken: Duration,
+}
+
+impl Queue {
+    pub(super) fn put(&mut self, rank: Rank, offer: Offer) {
+        self.offered += offer.cost;
+        self.joinable.extend(offer.aspect.map(|aspect| ((offer.test, rank), aspect)));
+        self.offers.insert(rank, offer);
+    }
+
+    pub(super) fn take(&mut self, rank: Rank) -> Offer {
+        let offer = self.offers.remove(&rank).expect("only what is on offer is chosen");
+        self.joinable.remove(&(offer.test, rank));
+        self.taken += offer.cost;
+        offer
+    }
+
+    /// The best offer for `test` that `fits` into a joint run.
+    pub(super) fn to_join(&self, test: TestId, fits: impl Fn(Aspect) -> bool) -> Option<Rank> {
+        let first = Rank { urgency: Urgency::Essential, group: 0, score: Reverse(0), number: 0 };
+        let mut own = self.joinable.range((test, first)..).take_while(|((it, _), _)| *it == test);
+        own.find(|(_, aspect)| fits(**aspect)).map(|(&(_, rank), _)| rank)
+    }
 }
 
 pub(super) struct Lane<'a> {
@@ -74,14 +102,13 @@ impl<'a> Lane<'a> {
 
     pub(super) fn push(&mut self, offer: Offer, group: usize) {
         self.offers += 1;
-        self.queue(offer.is_lead).offered += offer.cost;
         let rank = Rank {
             urgency: offer.urgency,
             group,
             score: Reverse(offer.score),
             number: self.offers,
         };
-        self.queue(offer.is_lead).offers.insert(rank, offer);
+        self.queue(offer.is_lead).put(rank, offer);
     }
 
     /// Takes the next tests to plan for, if it needs more and they are ready. With `is_idle`,
@@ -92,7 +119,8 @@ impl<'a> Lane<'a> {
         is_ready: impl Fn(TestId) -> bool,
         (now, is_idle): (Duration, bool),
     ) -> Option<Vec<TestId>> {
-        if self.runs.offers.len() >= ENOUGH_ON_OFFER {
+        let enough = if self.runs.joinable.is_empty() { ENOUGH_ON_OFFER } else { ENOUGH_TO_JOIN };
+        if self.runs.offers.len() >= enough {
             return None;
         }
         let near = || self.pending.iter().copied().take(self.group_size.saturating_add(LOOK_AHEAD));

@@ -5,9 +5,13 @@
 //! work comes from the queue that has had least time for its share.
 
 mod estimate;
+mod joint;
 mod lane;
 mod pass;
 mod running;
+mod runs;
+
+pub(super) use joint::Repeat;
 
 use super::{AnyStage, Event, Health, Hunt, Pass, TestId, Tier};
 use crate::exec::Stop;

@@ -4,13 +4,10 @@ use super::lane::{Lane, Rank};
 use super::running::Running;
 use crate::exec::Stop;
 use crate::hunt::stage::Offer;
-use crate::hunt::{AnyStage, Cost, Event, Health, Hunt, Pass, TestId, Urgency};
-use crate::model::{Outcome, StageId};
-use std::collections::{HashMap, VecDeque};
+use crate::hunt::{AnyStage, Event, Health, Hunt, Pass, TestId, Urgency};
+use crate::model::StageId;
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::time::Duration;
-
-/// How long a wait for a run may last before the scheduler looks again at what could start.
-const LOOK_EVERY: Duration = Duration::from_millis(15);
 
 /// How often the stages are asked for more work while they have some, and the estimate is renewed.
 const PLAN_EVERY: Duration = Duration::from_millis(50);
@@ -28,7 +25,9 @@ pub(super) struct Scheduler<'a, 'h> {
     pub pass: Pass,
     tests: &'a [TestId],
     pub lanes: Vec<Lane<'a>>,
-    running: Running,
+    pub running: Running,
+    /// The tests for which a joint run has not passed. The next is likely to be in vain too.
+    pub kept_apart: HashSet<TestId>,
     /// How much work is left before a test is through a stage. No entry means none.
     pub open: HashMap<(TestId, StageId), u32>,
     pub began: Duration,
@@ -72,8 +71,17 @@ pub(super) fn run(
         lanes.push(Lane::new(&mut **stage, pending, size));
     }
     let (began, running) = (hunt.now(), Running::default());
-    let mut scheduler =
-        Scheduler { hunt, pass, tests, lanes, running, open, began, essential: Duration::ZERO };
+    let mut scheduler = Scheduler {
+        hunt,
+        pass,
+        tests,
+        lanes,
+        running,
+        kept_apart: HashSet::new(),
+        open,
+        began,
+        essential: Duration::ZERO,
+    };
     let ended = scheduler.work();
     scheduler.estimate();
     let leads = scheduler.lanes.iter().flat_map(|lane| lane.leads.offers.values());
@@ -113,12 +121,12 @@ impl Scheduler<'_, '_> {
             match pick {
                 _ if is_last && !is_overtime && self.plan(self.running.is_empty()) => {}
                 Some(pick) if self.is_pointless(pick) => {
-                    let offer = self.take(pick);
+                    let offer = self.lanes[pick.lane].queue(pick.is_lead).take(pick.rank);
                     self.close_all(pick.lane, offer.test, &offer.others);
                 }
                 Some(pick) if pick.is_lead && pick.drain.is_none() => self.follow(pick)?,
                 Some(pick) if !pick.is_lead && self.running.has_room(jobs) => {
-                    self.start(pick)?;
+                    self.start(pick.lane, pick.rank)?;
                 }
                 None if self.running.is_empty() => break,
                 _ => self.wait()?,
@@ -223,57 +231,10 @@ impl Scheduler<'_, '_> {
         offer.others.iter().chain([&offer.test]).all(|&test| self.hunt.known.has_explained(test))
     }
 
-    fn take(&mut self, pick: Pick) -> Offer {
-        let queue = self.lanes[pick.lane].queue(pick.is_lead);
-        let offer = queue.offers.remove(&pick.rank).expect("only what is on offer is chosen");
-        queue.taken += offer.cost;
-        offer
-    }
-
-    fn start(&mut self, pick: Pick) -> Result<(), Stop> {
-        let (mut offer, mut offers) = (self.take(pick), Vec::new());
-        let (lane, known) = (&mut self.lanes[pick.lane], &self.hunt.known);
-        let trial = lane.stage.start(known, &mut *offer.work, (self.pass, &mut offers));
-        self.accept(pick.lane, pick.rank.group, offers);
-        let Some(trial) = trial else {
-            self.close_all(pick.lane, offer.test, &offer.others);
-            return Ok(());
-        };
-        // Until the true cost is known, so that no stage starts a burst of runs on credit.
-        self.lanes[pick.lane].runs.spent += offer.cost;
-        let known = &self.hunt.known;
-        let times = (self.hunt.now(), known.usual_time(&trial).unwrap_or_default());
-        let alone = known.runs_alone(offer.test);
-        let ticket = self.hunt.start(&trial)?;
-        self.running.add(ticket, (pick.lane, pick.rank), (offer, trial), times, alone);
-        Ok(())
-    }
-
-    fn wait(&mut self) -> Result<(), Stop> {
-        if let Some((ticket, outcome)) = self.hunt.executor.wait(LOOK_EVERY)? {
-            self.learn(ticket, outcome);
-        }
-        Ok(self.hunt.tell()?)
-    }
-
-    fn learn(&mut self, ticket: crate::exec::Ticket, mut outcome: Outcome) {
-        let Some(run) = self.running.remove(ticket) else { return };
-        let (lane, known, offer) = (&mut self.lanes[run.lane], &mut self.hunt.known, run.offer);
-        let cost = match known.runs_alone(offer.test) {
-            true => outcome.took * known.options.jobs as u32,
-            false => Cost::of(&outcome).job_time(),
-        };
-        lane.runs.spent = lane.runs.spent - offer.cost + cost;
-        known.observe(lane.traits.id, &run.trial, &mut outcome, run.is_alone);
-        let mut offers = Vec::new();
-        lane.stage.learn(known, offer.work, outcome, (self.pass, &mut offers));
-        self.accept(run.lane, run.rank.group, offers);
-        self.close_all(run.lane, offer.test, &offer.others);
-    }
-
     fn follow(&mut self, pick: Pick) -> Result<(), Stop> {
-        let (lead, mut offers, began) = (self.take(pick), Vec::new(), self.hunt.now());
+        let (mut offers, began) = (Vec::new(), self.hunt.now());
         let lane = &mut self.lanes[pick.lane];
+        let lead = lane.leads.take(pick.rank);
         self.hunt.stage = lane.traits.id;
         self.hunt.is_essential = lead.urgency == Urgency::Essential;
         self.hunt.has_the_machine = self.running.is_empty();
@@ -302,9 +263,11 @@ impl Scheduler<'_, '_> {
         }
     }
 
-    fn accept(&mut self, lane: usize, group: usize, offers: Vec<Offer>) {
+    pub(super) fn accept(&mut self, lane: usize, group: usize, offers: Vec<Offer>) {
         let id = self.lanes[lane].traits.id;
-        for offer in offers {
+        for mut offer in offers {
+            // After the plan, each search gets the run just as it wants it.
+            offer.aspect.take_if(|_| self.pass != Pass::Plan || !offer.others.is_empty());
             for &test in offer.others.iter().chain([&offer.test]) {
                 *self.open.entry((test, id)).or_default() += 1;
             }
@@ -312,7 +275,7 @@ impl Scheduler<'_, '_> {
         }
     }
 
-    fn close_all(&mut self, lane: usize, test: TestId, others: &[TestId]) {
+    pub(super) fn close_all(&mut self, lane: usize, test: TestId, others: &[TestId]) {
         let id = self.lanes[lane].traits.id;
         others.iter().chain([&test]).for_each(|&test| self.close(test, id));
     }

@@ -1,8 +1,7 @@
 //! The runs in progress, and whether there is room for one more.
 
-use super::lane::Rank;
+use super::joint::Part;
 use crate::exec::{Executor, Ticket};
-use crate::hunt::stage::Offer;
 use crate::hunt::trials::SLEEPERS_PER_JOB;
 use crate::hunt::{TestId, Urgency};
 use crate::model::Trial;
@@ -24,9 +23,8 @@ const ASLEEP_FOR: Duration = Duration::from_millis(100);
 const LONG_SLEEP: Duration = Duration::from_secs(3);
 
 pub(super) struct Run {
-    pub lane: usize,
-    pub rank: Rank,
-    pub offer: Offer,
+    /// All are about one test.
+    pub parts: Vec<Part>,
     pub trial: Trial,
     /// Whether no other run has been active since it began.
     pub is_alone: bool,
@@ -34,6 +32,12 @@ pub(super) struct Run {
     expected_end: Duration,
     is_asleep: bool,
     next_look: Duration,
+}
+
+impl Run {
+    pub(super) fn test(&self) -> TestId {
+        self.parts[0].offer.test
+    }
 }
 
 #[derive(Default)]
@@ -45,28 +49,25 @@ impl Running {
     }
 
     pub(super) fn has(&self, test: TestId) -> bool {
-        self.0.values().any(|run| run.offer.test == test)
+        self.0.values().any(|run| run.test() == test)
     }
 
     pub(super) fn has_essential(&self) -> bool {
-        self.0.values().any(|run| run.offer.urgency == Urgency::Essential)
+        self.0.values().any(|run| run.parts[0].offer.urgency == Urgency::Essential)
     }
 
     /// `times` are now, and how long the run is likely to take.
     pub(super) fn add(
         &mut self,
         ticket: Ticket,
-        (lane, rank): (usize, Rank),
-        (offer, trial): (Offer, Trial),
+        (parts, trial): (Vec<Part>, Trial),
         (now, usual): (Duration, Duration),
         must_stay_alone: bool,
     ) {
         self.note_overlap();
-        let next_look = now + AWAKE_FOR + offer.cost.min(FIRST_LOOK_BY);
+        let next_look = now + AWAKE_FOR + parts[0].offer.cost.min(FIRST_LOOK_BY);
         let run = Run {
-            lane,
-            rank,
-            offer,
+            parts,
             trial,
             is_alone: self.is_empty(),
             must_stay_alone,
@@ -109,7 +110,7 @@ impl Running {
     ) -> Option<Duration> {
         let left = |run: &Run| run.expected_end.abs_diff(now);
         let can_stay = |run: &Run| {
-            let is_another = tolerant.is_some_and(|test| test != run.offer.test);
+            let is_another = tolerant.is_some_and(|test| test != run.test());
             is_another && run.is_asleep && !run.must_stay_alone && left(run) > LONG_SLEEP
         };
         self.0.values().filter(|run| !can_stay(run)).map(left).max()

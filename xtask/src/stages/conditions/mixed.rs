@@ -2,9 +2,9 @@
 
 use super::suspect::{self, Suspect};
 use super::{Mix, is_contention, is_shared_cause, not_passed, open_in};
-use crate::conditions::{Mixes, mix};
+use crate::conditions::{Condition, Mixes, mix};
 use crate::exec::Stop;
-use crate::hunt::{Agenda, Hunt, Knowledge, Pass, Stage, TestId};
+use crate::hunt::{Agenda, Aspect, Hunt, Knowledge, Pass, Stage, TestId};
 use crate::model::{Outcome, StageId, Trial};
 use std::collections::HashSet;
 use std::marker::PhantomData;
@@ -122,5 +122,11 @@ impl<D: Design> Stage for Mixed<D> {
 fn offer<D: Design>(known: &Knowledge, tests: Vec<TestId>, mix: Mix, to: &mut Agenda<Mixed<D>>) {
     let (subject, others) = (tests[0], tests[1..].to_vec());
     let cost = known.cost(&tests);
-    to.run(subject, Experiment { tests, mix }, cost).for_tests(others);
+    // One that comes alone has been set apart, as likely to fail.
+    let may_join = mix.len() > 1
+        && mix.iter().all(|name| known.chosen.get(name).is_some_and(Condition::is_mild));
+    let offer = to.run(subject, Experiment { tests, mix }, cost).for_tests(others);
+    if may_join {
+        offer.may_join(Aspect::Environment);
+    }
 }

@@ -3,7 +3,7 @@
 use super::condition;
 use super::simulated::{Act, PASS, Simulation, fail_if};
 use crate::hunt::Tier;
-use crate::model::{Ending, Provocation, Severity, Uses, Verdict};
+use crate::model::{Ending, Fault, FaultKind, Provocation, Severity, Trial, Uses, Verdict};
 use std::time::Duration;
 
 const ECHILD: &str = "Os { code: 10, message: \"No child processes\" }";
@@ -16,7 +16,7 @@ fn seconds(seconds: f64) -> Duration {
 fn every_test_is_through_the_plan_before_any_is_searched_deeper() {
     let hunted = Simulation::of(40).hunt(|_| PASS);
     assert_eq!((hunted.count(Verdict::Steady), hunted.report.ending), (40, Ending::PlanDone));
-    let is_twin = |trial: &crate::model::Trial| trial.has(&Provocation::Twin);
+    let is_twin = |trial: &Trial| trial.has(&Provocation::Twin);
     assert!(!hunted.in_plan().any(|(_, trial)| is_twin(trial)));
     assert!(hunted.runs.iter().any(|(_, _, trial)| is_twin(trial)));
     assert!(hunted.in_plan().count() <= 40 * 8, "{}", hunted.in_plan().count());
@@ -35,6 +35,28 @@ fn a_cause_that_fails_every_test_is_confirmed_once_and_hides_nothing() {
     assert!(hunted.test("t090").findings.iter().any(|it| it.trigger == "there is one CPU"));
     let under_it = hunted.in_plan().filter(|(_, trial)| trial.has(&condition("sigchld-ignored")));
     assert!(under_it.count() < 250);
+}
+
+#[test]
+fn one_run_serves_several_stages_and_its_failure_goes_to_the_right_one() {
+    let faults = vec![Fault::everywhere(FaultKind::ShortWrites)];
+    let has_fault = |trial: &Trial| trial.has(&Provocation::Fault(faults[0].clone().into()));
+    let hunted = Simulation::of(20).hunt(|it| {
+        let fails = match it.test {
+            "t005" => it.under("zone-east") || it.under("zone-half-hour") || it.under("zone-utc"),
+            "t006" => has_fault(it.trial) && it.trial.provocations.len() > 2,
+            _ => false,
+        };
+        Act { uses: Uses { faults: faults.clone(), ..Uses::ANYTHING }, ..fail_if(fails, "no") }
+    });
+    let own = hunted.in_plan().filter(|(test, _)| *test == "t010");
+    let mut for_others = own.filter(|(_, it)| has_fault(it) || it.has(&Provocation::Leftovers));
+    assert!(for_others.any(|(_, it)| it.provocations.len() > 2));
+    assert!(!hunted.runs.iter().any(|(.., it)| has_fault(it) && it.has(&Provocation::Leftovers)));
+    assert!(hunted.finding("t005").trigger.contains("time zone"));
+    // Neither part fails it alone, so nothing is blamed, but the failure is not lost.
+    let unexplained = hunted.test("t006");
+    assert_eq!((unexplained.findings.len(), unexplained.failures.len()), (0, 1));
 }
 
 #[test]
@@ -61,7 +83,7 @@ fn a_lead_does_not_wait_for_another_tests_long_sleep() {
         "t004" | "t005" => Act { sleep: seconds(30.0), ..PASS },
         _ => PASS,
     });
-    let by_itself = |(_, test, it): &&(_, String, crate::model::Trial)| {
+    let by_itself = |(_, test, it): &&(_, String, Trial)| {
         test == "t001" && it.provocations == [condition("proxy")]
     };
     assert!(hunted.runs.iter().find(by_itself).unwrap().0 < seconds(20.0));

@@ -206,6 +206,10 @@ impl<S: Sites> Timing<S> {
             let others: Vec<_> = schedule.others().collect();
             let run = agenda.run(subject, Experiment::Pause(candidate, group.clone()), cost);
             run.score(rank).for_tests(others);
+            // A hold in memory is recorded, for the sites that it opens.
+            if S::ID == StageId::Timing {
+                run.may_join(crate::hunt::Aspect::Hold);
+            }
         }
     }
 }

@@ -7,7 +7,7 @@ mod words;
 use super::applies;
 use crate::conditions::ruled_out;
 use crate::exec::Stop;
-use crate::hunt::{Agenda, Confirmed, Draft, Hunt, Knowledge, Pass, Stage, TestId};
+use crate::hunt::{Agenda, Aspect, Confirmed, Draft, Hunt, Knowledge, Pass, Stage, TestId};
 use crate::model::{
     Failure, Fault, FaultKind, ListingOrder, Outcome, Provocation, Recipe, StageId, Trial,
 };
@@ -51,7 +51,7 @@ impl Stage for Faults {
     const WAITS_FOR_RECORDING: bool = true;
 
     fn group_size(&self, _: Pass) -> Option<usize> {
-        Some(1)
+        Some(32)
     }
 
     fn plan(&mut self, known: &mut Knowledge, group: &[TestId], agenda: &mut Agenda<Self>) {
@@ -226,6 +226,7 @@ fn offer_for_pass(known: &Knowledge, test: TestId, agenda: &mut Agenda<Faults>) 
 
 fn offer(known: &Knowledge, test: TestId, faults: Vec<Fault>, agenda: &mut Agenda<Faults>) {
     if faults.iter().any(|fault| is_open(known, test, fault)) {
-        agenda.run(test, Experiment::Apply(test, faults), known.cost(&[test]) * TRACING_COST);
+        let cost = known.cost(&[test]) * TRACING_COST;
+        agenda.run(test, Experiment::Apply(test, faults), cost).may_join(Aspect::Faults);
     }
 }

@@ -20,10 +20,15 @@ const HERE: u64 = libc::AT_FDCWD as u64;
 
 /// Every call that can be a use.
 pub(super) fn filter() -> Filter {
-    let is_plain =
-        |call: &Syscall| !HARMLESS.contains(call) && !matches!(call, mmap | rt_sigprocmask);
+    let is_plain = |call: &Syscall| {
+        !HARMLESS.contains(call) && !matches!(call, mmap | rt_sigprocmask | rt_sigaction)
+    };
     let plain: Vec<Syscall> = Syscall::ALL.iter().copied().filter(is_plain).collect();
-    Filter::default()
+    // `posix_spawn` asks what each of 64 signals does, and conditions ignore only these.
+    let ignored = [libc::SIGCHLD, libc::SIGHUP, libc::SIGINT, libc::SIGQUIT];
+    let asks = |filter: Filter, signal| filter.with(When::Equals(0, signal), &[rt_sigaction]);
+    (ignored.into_iter().fold(Filter::default(), asks))
+        .with(When::Given(1), &[rt_sigaction])
         .with(When::Always, &plain)
         // Any other descriptor is counted when it is opened.
         .with(When::Equals(4, 0), &[mmap])
