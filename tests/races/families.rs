@@ -32,6 +32,8 @@ fn a_race_in_one_test_is_an_error(#[case] family: &str, #[case] words: &str, #[c
 #[case::variable("variable", "changes the variable PLANTED_THEME")]
 #[case::path("path", "report-*.txt")]
 #[case::directory("directory", "changes the working directory")]
+#[case::descriptor("descriptor", "has closed and uses again (fsync)")]
+#[case::twice("twice", "has closed and uses again (close)")]
 fn a_race_between_tests_names_the_other(#[case] family: &str, #[case] words: &str) {
     let hunted = hunt(family, "");
     let (race, neighbour) = (race(&hunted), format!("company::{family}::neighbour"));

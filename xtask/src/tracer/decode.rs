@@ -16,6 +16,21 @@ pub(crate) const DIRECTORY: &str = "<working directory>";
 
 const HERE: u64 = libc::AT_FDCWD as u64;
 
+/// The calls whose first argument is a descriptor. `statx` is how std asks about an open file.
+#[rustfmt::skip]
+const ON_DESCRIPTORS: &[Syscall] = {
+    use Syscall::*;
+    &[
+        close, read, readv, pread64, preadv, write, writev, pwrite64, pwritev, lseek, getdents64,
+        fstat, statx, newfstatat, fstatfs, fchmod, fchown, fchdir, ftruncate, fallocate, fsync,
+        fdatasync, fgetxattr, fsetxattr, fcntl, flock, ioctl, dup, dup2, dup3, epoll_ctl,
+        timerfd_settime, bind, listen, connect, accept, accept4, shutdown, getsockname,
+        getpeername, getsockopt, setsockopt, sendto, sendmsg, recvfrom, recvmsg,
+    ]
+};
+
+const LOCKS: [i32; 4] = [libc::F_SETLK, libc::F_SETLKW, libc::F_OFD_SETLK, libc::F_OFD_SETLKW];
+
 pub(super) fn signal(number: i32) -> Option<Operand> {
     let name = steadfast_sys::signal::name(number)?;
     Some(Operand::new(ObjectKind::Signal, name, name))
@@ -36,6 +51,7 @@ pub(super) fn filter(needs: impl Fn(Option<Act>) -> bool) -> Filter {
         (Some(Act::Write), Always, &[write, writev, pwrite64, sendto, sendmsg, sendmmsg,
             copy_file_range, splice]),
         (Some(Act::Close), Always, &[close]),
+        (Some(Act::UseClosed), Always, ON_DESCRIPTORS),
         (Some(Act::Trap), Given(1), &[rt_sigaction]),
         (Some(Act::Wait), Always, &[futex]),
         (Some(Act::Wake), Always, &[futex]),
@@ -61,6 +77,20 @@ pub(super) fn filter(needs: impl Fn(Option<Act>) -> bool) -> Filter {
     ];
     let needed = rows.iter().filter(|(act, ..)| needs(*act));
     needed.fold(Filter::default(), |filter, &(_, when, calls)| filter.with(when, calls))
+}
+
+/// For a call of the first process: the step that it is if its descriptor has been closed.
+pub(super) fn on_closed_descriptor(
+    objects: &mut Objects,
+    tracee: Tracee,
+    &Invocation { syscall: call, arguments: a }: &Invocation,
+) -> Option<(Act, Operand)> {
+    let fd = ON_DESCRIPTORS.contains(&call).then_some(a[0] as i32)?;
+    let is_closed = objects.closed.remove(&fd) && descriptor_link(tracee, a[0]).is_none();
+    if is_closed || call == Syscall::close && fd >= 0 {
+        objects.closed.insert(fd);
+    }
+    is_closed.then(|| (Act::UseClosed, Operand::new(ObjectKind::Other, fd.to_string(), "")))
 }
 
 /// `None` for a call that is no step.
@@ -118,6 +148,7 @@ pub(super) fn entering(
         close | shutdown => on_fd(objects, Act::Close, a[0]),
         close_range => word(Act::Close, "<descriptors>"),
         dup2 | dup3 => on_fd(objects, Act::Dup, a[0]),
+        fcntl if !LOCKS.contains(&(a[1] as i32)) => None,
         flock | fcntl => on_fd(objects, Act::Lock, a[0]),
 
         bind => Some((Act::Bind, objects.address(tracee, a[1], a[2])?)),

@@ -68,6 +68,8 @@ pub(super) struct Objects {
     library_path: Vec<String>,
     /// The ports that traced tasks have bound.
     pub ports: HashSet<u16>,
+    /// The descriptors that the first process has closed, and has not been seen to open again.
+    pub closed: HashSet<i32>,
 }
 
 fn link(path: String) -> Option<String> {

@@ -34,6 +34,8 @@ pub(crate) enum Act {
     Read,
     Write,
     Close,
+    /// Makes any call on a descriptor number that the first process has closed.
+    UseClosed,
     Dup,
     Lock,
     Bind,
@@ -68,7 +70,7 @@ impl Act {
             return access.is_write();
         }
         let waits = matches!(self, Sleep | Poll | Wait | Woken | Reap);
-        !waits && !matches!(self, Open | Look | Read | Clock | Dup | Start)
+        !waits && !matches!(self, Open | Look | Read | Clock | Dup | Start | UseClosed)
     }
 
     /// Whether it comes and goes with the schedule, and so is a poor name for a moment.

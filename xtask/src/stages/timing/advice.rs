@@ -16,9 +16,16 @@ pub(super) fn fix(
     let says = |parts: &[&str]| parts.iter().any(|part| message.contains(part));
     let main = &schedule.pauses[0];
     let shape = main.site().map(|site| (site.call.act, site.call.target.as_str()));
+    let mut acts = schedule.pauses.iter().filter_map(|pause| Some(pause.site()?.call.act));
+    let reuses_a_descriptor = acts.any(|act| act == Act::UseClosed);
     match shape {
         _ if main.take_port => {
             "Keep the first listener and hand it to the server, or let the server bind port 0 and report its port."
+        }
+        _ if reuses_a_descriptor => {
+            "Threads share descriptor numbers, and the next open takes a closed one. Give each \
+             descriptor one owner, such as an OwnedFd, and never use or close it after that. To test \
+             for EBADF, use a number that cannot be open, such as i32::MAX."
         }
         _ if schedule.catches_a_fork() && says(&["ExecutableFileBusy", "file busy"]) => {
             "Another thread's fork holds the file open for writing until its exec. Have a child \

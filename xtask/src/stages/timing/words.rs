@@ -79,6 +79,7 @@ pub(super) fn deed(step: &Step) -> String {
         Act::Write if is_file => format!("writes {it}"),
         Act::Write => format!("writes to {it}"),
         Act::Close => format!("closes {it}"),
+        Act::UseClosed => "uses a descriptor that it has closed".into(),
         Act::Dup => format!("redirects to {it}"),
         Act::Lock => format!("locks or unlocks {it}"),
         Act::Bind => format!("binds {it}"),

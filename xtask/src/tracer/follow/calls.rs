@@ -74,6 +74,12 @@ impl Follower<'_> {
         if live.last_deed.is_empty() && self.tree.objects.is_loaders_look(tracee, call) {
             return None;
         }
+        // Only there can a sibling take the number. A forked child closes whole ranges blindly.
+        if self.tree.journal.task(live.task).process == 0
+            && let Some(step) = decode::on_closed_descriptor(&mut self.tree.objects, tracee, call)
+        {
+            return Some(step);
+        }
         let (act, operand) = decode::entering(&mut self.tree.objects, tracee, call)?;
         if operand.object.as_ref().is_some_and(|file| file.id.starts_with("/proc/")) {
             live.looks_in_proc += 1;

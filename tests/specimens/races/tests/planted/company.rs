@@ -176,3 +176,63 @@ mod path {
         assert_eq!(write_and_read("summary", "ours"), "ours");
     }
 }
+
+mod descriptor {
+    use crate::Folder;
+    use std::fs::File;
+    use std::os::fd::{AsRawFd, RawFd};
+
+    unsafe extern "C" {
+        safe fn fsync(fd: RawFd) -> i32;
+    }
+
+    #[test]
+    fn neighbour() {
+        crate::nap(100);
+        File::create(Folder::new().0.join("log")).unwrap();
+    }
+
+    #[test]
+    fn racy() {
+        let folder = Folder::new();
+        let closed = File::create(folder.0.join("data")).unwrap().as_raw_fd();
+        assert_eq!(fsync(closed), -1);
+    }
+
+    #[test]
+    fn sound() {
+        assert_eq!(fsync(RawFd::MAX), -1);
+    }
+}
+
+/// Here the test that fails is the one whose file is closed.
+mod twice {
+    use crate::Folder;
+    use std::fs::File;
+    use std::io::Write;
+    use std::os::fd::{AsRawFd, RawFd};
+
+    unsafe extern "C" {
+        fn close(fd: RawFd) -> i32;
+    }
+
+    #[test]
+    fn neighbour() {
+        crate::nap(100);
+        let closed = File::open("/dev/null").unwrap().as_raw_fd();
+        // SAFETY: none. This is the planted bug.
+        unsafe { close(closed) };
+    }
+
+    #[test]
+    fn racy() {
+        let folder = Folder::new();
+        let mut file = std::mem::ManuallyDrop::new(File::create(folder.0.join("data")).unwrap());
+        file.write_all(b"row").unwrap();
+    }
+
+    #[test]
+    fn sound() {
+        assert!(std::env::temp_dir().is_dir());
+    }
+}

@@ -2,6 +2,7 @@
 //!
 //! Two tests seldom meet by chance, so pauses bring them together.
 
+mod descriptors;
 mod forks;
 mod names;
 mod overlap;
@@ -38,7 +39,7 @@ type Finder = fn((usize, &Participant), &Others) -> Vec<Overlap>;
 
 /// `runs` are the tests of one binary in libtest's order; `None` for one that cannot take part.
 pub(super) fn overlaps(runs: &[Option<TestRun>]) -> Vec<Overlap> {
-    find(runs, &[forks::overlaps, process::overlaps, names::overlaps])
+    find(runs, &[forks::overlaps, descriptors::overlaps, process::overlaps, names::overlaps])
 }
 
 /// The same for recordings that have accesses to memory.
