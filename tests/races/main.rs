@@ -2,6 +2,7 @@
 
 mod families;
 mod limits;
+mod randomness;
 mod replay;
 mod support;
 mod tracing;

@@ -6,8 +6,9 @@ use steadfast_tests::hunt::Hunter;
 use steadfast_tests::hunter;
 
 const ANYTHING: &str =
-    "clocks cpus creates_files descriptors files processes signals sockets stdin threads $*";
-const ALL_THAT_IS_INHERITED: &str = "clocks cpus creates_files descriptors files signals stdin $*";
+    "clocks cpus creates_files descriptors files processes random signals sockets stdin threads $*";
+const ALL_THAT_IS_INHERITED: &str =
+    "clocks cpus creates_files descriptors files random signals stdin $*";
 
 /// The uses in a recorded run, as words. `$*` is any variable.
 fn uses(hunter: &Hunter, clocks: bool, words: &[&str]) -> Vec<String> {
@@ -63,6 +64,7 @@ fn a_test_uses_what_it_uses_and_libtest_is_left_out() {
         ("sets_the_umask", "creates_files"),
         ("reads_the_wall_clock", "clocks"),
         ("reads_the_steady_clock", "clocks"),
+        ("makes_a_map", "random"),
         ("sleeps", "clocks"),
         ("counts_processors", "cpus descriptors files"),
         ("reads_variables", "$NOT_SET $TERM"),

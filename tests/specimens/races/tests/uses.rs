@@ -18,7 +18,8 @@ macro_rules! tests {
 }
 
 tests! {
-    computes: std::collections::HashSet::<String>::from_iter((0..99_999).map(|n| n.to_string()));
+    makes_a_map: std::collections::HashSet::<u8>::new();
+    computes: std::collections::BTreeSet::<String>::from_iter((0..99_999).map(|n| n.to_string()));
     prints: println!("to libtest");
     starts_a_process: process::Command::new("true").status();
     starts_a_thread: thread::spawn(|| ()).join();

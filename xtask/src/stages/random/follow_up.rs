@@ -25,8 +25,8 @@ const SEEDS_PER_STEP: usize = 8;
 const SUSPECTS: usize = 2;
 const CONTROLS: u32 = 24;
 
-/// How many times the usual allowance a rate may take to measure, where forks make that pay.
-const LONGER_IN_FORKS: u32 = 3;
+/// How many times the usual time and failures a rate is measured with, where forks make that pay.
+const MORE_IN_FORKS: u32 = 3;
 
 /// About how many traced runs a follow-up makes, beside those that measure the rate.
 const RUNS: u32 = 40;
@@ -278,10 +278,10 @@ impl<'a, 'h> Inquiry<'a, 'h> {
 
     fn measure(&mut self, sample: &mut Sample) -> Result<(), Stop> {
         let known = &self.hunt.known;
-        let times = if batch::can_fork(known, self.test) { LONGER_IN_FORKS } else { 1 };
+        let times = if batch::can_fork(known, self.test) { MORE_IN_FORKS } else { 1 };
         let time = chance::cost(known, self.test) * times;
         let time = self.hunt.time_left().map_or(time, |left| time.min(left / 4));
-        self.sample(&[], (chance::ENOUGH_FAILURES, u64::MAX), time, sample)
+        self.sample(&[], (chance::ENOUGH_FAILURES * u64::from(times), u64::MAX), time, sample)
     }
 
     /// Adds runs with `bits` under new seeds, until it has that many failures or runs.

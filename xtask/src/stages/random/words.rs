@@ -90,12 +90,13 @@ fn at(place: &Option<Excerpt>) -> String {
     }
 }
 
-fn odds(rate: Rate) -> String {
-    let one_in = |share: f64| (1.0 / share).round();
-    match rate.estimate {
+fn odds(Rate { estimate, low, high }: Rate) -> String {
+    let [one_in, most, least] = [estimate, low, high].map(|share| (1.0 / share).round());
+    let [percent, from, to] = [estimate, low, high].map(|share| (share * 100.0).round());
+    match estimate {
         // Worked out from the bits, and not measured.
-        share if share == rate.low => format!("at least 1 run in {} fails", one_in(share)),
-        share @ 0.1.. => format!("about {:.0}% of runs fail", share * 100.0),
-        share => format!("about 1 run in {} fails", one_in(share)),
+        _ if estimate == low => format!("at least 1 run in {one_in} fails"),
+        0.1.. => format!("{percent}% of runs fail ({from}% to {to}%)"),
+        _ => format!("1 run in {one_in} fails (between {least} and {most})"),
     }
 }
