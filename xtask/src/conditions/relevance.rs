@@ -20,7 +20,7 @@ pub(crate) fn ruled_out(chosen: &Choice, uses: &Uses) -> Vec<String> {
     if chosen.has(Family::Leaks) && !uses.processes {
         names.push(Family::Leaks.to_string());
     }
-    if chosen.has(Family::Random) && !uses.random {
+    if chosen.has(Family::Random) && !uses.random && !uses.processes {
         names.push(Family::Random.to_string());
     }
     names

@@ -238,6 +238,6 @@ fn what_the_settings_leave_out_does_not_hide_stale_entries() {
         without: vec!["timing".into(), "memory".into()],
         ..accepting("00000000aa", None)
     };
-    let stale = settings.stale(&report(|it| it["plan"] = json!(PLAN[..5])));
+    let stale = settings.stale(&report(|it| it["plan"] = json!(PLAN[..6])));
     assert!(stale[0].starts_with(".config/steadfast.toml:1: the accepted finding 00000000aa"));
 }

@@ -97,6 +97,13 @@ pub(super) fn searches(known: &Knowledge, test: TestId) -> bool {
         && !known.is_excused(test, StageId::Random)
 }
 
+/// Whatever starts a process counts as drawing, and mostly draws nothing that matters.
+fn is_light(known: &Knowledge, test: TestId) -> bool {
+    let state = &known.tests[test];
+    state.usual.is_some_and(|usual| usual.took.max(usual.cpu) < LIGHT)
+        && !state.uses.as_ref().is_some_and(|uses| uses.processes)
+}
+
 fn has_seed(known: &Knowledge, test: TestId) -> bool {
     known.tests[test].findings.iter().any(Finding::has_seed)
 }
@@ -115,7 +122,7 @@ impl Stage for Random {
 
     fn plan(&mut self, known: &mut Knowledge, group: &[TestId], agenda: &mut Agenda<Self>) {
         for &test in group.iter().filter(|&&test| searches(known, test)) {
-            let is_light = known.tests[test].took() < LIGHT && batch::can_fork(known, test);
+            let is_light = is_light(known, test) && batch::can_fork(known, test);
             // Where tracing has failed, a run must show whether that holds here too.
             let is_rerun_anyway =
                 known.chosen.has(Family::Reruns) && !known.is_excused(test, StageId::Timing);

@@ -23,6 +23,25 @@ fn every_test_is_through_the_plan_before_any_is_searched_deeper() {
 }
 
 #[test]
+fn the_plan_has_seeds_only_for_a_light_test_that_draws() {
+    let draws = Uses { random: true, ..Uses::NOTHING };
+    let hunted = Simulation::of(4).hunt(|it| match it.test {
+        "t000" => Act { uses: draws.clone(), ..PASS },
+        "t001" => Act { uses: draws.clone(), cpu: seconds(0.025), ..PASS },
+        "t002" => Act { uses: Uses::ANYTHING, ..PASS },
+        _ => Act { uses: Uses::NOTHING, ..PASS },
+    });
+    let seeded_by = |end: Duration| {
+        let runs = hunted.runs.iter().filter(|(at, _, trial)| {
+            *at < end && trial.provocations.iter().any(|it| matches!(it, Provocation::Random(_)))
+        });
+        runs.map(|(_, test, _)| test.as_str()).collect::<std::collections::BTreeSet<_>>()
+    };
+    assert_eq!(seeded_by(hunted.plan_done.unwrap()), ["t000"].into());
+    assert_eq!(seeded_by(Duration::MAX), ["t000", "t001", "t002"].into());
+}
+
+#[test]
 fn a_cause_that_fails_every_test_is_confirmed_once_and_hides_nothing() {
     let hunted = Simulation::of(100).hunt(|it| match it.test {
         _ if it.under("sigchld-ignored") => fail_if(true, ECHILD),
