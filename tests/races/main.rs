@@ -1,5 +1,6 @@
 //! The search for races, on planted bugs, and the tracer's promise to change nothing else.
 
+mod clocks;
 mod families;
 mod limits;
 mod randomness;

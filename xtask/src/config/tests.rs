@@ -152,8 +152,8 @@ proptest! {
     }
 }
 
-const PLAN: [&str; 8] =
-    ["baseline", "conditions", "company", "leaks", "reruns", "random", "timing", "memory"];
+const PLAN: [&str; 9] =
+    ["baseline", "conditions", "company", "leaks", "reruns", "random", "clock", "timing", "memory"];
 
 /// A whole hunt of one steady test, `it slow`, after `edit`.
 fn report(edit: impl FnOnce(&mut Value)) -> Report {
@@ -197,7 +197,7 @@ fn an_entry_is_stale_only_where_the_hunt_would_have_found_it() {
         ("shard", |it| it["shard"] = json!({ "index": 1, "of": 2 }), [false, true, false, false]),
         ("short", |it| it["tests"][0]["tried"] = json!([]), [false, false, false, true]),
         ("broken", |it| it["tests"][0]["verdict"] = json!("broken"), [false, false, false, true]),
-        ("no timing", |it| it["plan"] = json!(PLAN[..6]), [false, false, false, true]),
+        ("no timing", |it| it["plan"] = json!(PLAN[..7]), [false, false, false, true]),
         (
             "no git",
             |it| it["conditions"][0]["not_tried"] = json!("left out"),
@@ -238,6 +238,6 @@ fn what_the_settings_leave_out_does_not_hide_stale_entries() {
         without: vec!["timing".into(), "memory".into()],
         ..accepting("00000000aa", None)
     };
-    let stale = settings.stale(&report(|it| it["plan"] = json!(PLAN[..6])));
+    let stale = settings.stale(&report(|it| it["plan"] = json!(PLAN[..7])));
     assert!(stale[0].starts_with(".config/steadfast.toml:1: the accepted finding 00000000aa"));
 }

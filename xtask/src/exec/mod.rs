@@ -18,6 +18,7 @@ mod stop;
 mod tmpdir;
 
 pub(crate) use executor::{Executor, Ticket};
+pub(crate) use obstacles::has_zone;
 pub(crate) use pool::Pool;
 pub(crate) use scratch::Scratch;
 pub(crate) use stop::{Stop, catch_interrupts, is_interrupted};

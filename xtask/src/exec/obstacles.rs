@@ -27,6 +27,11 @@ pub(super) fn find(shared: &Shared, deadline: Option<Instant>) -> Vec<(Effect, S
     effects.into_iter().filter_map(&mut check).collect()
 }
 
+pub(crate) fn has_zone(zone: &str) -> bool {
+    let zones = env::var_os("TZDIR").unwrap_or_else(|| "/usr/share/zoneinfo".into());
+    Path::new(&zones).join(zone).exists()
+}
+
 fn obstacle(shared: &Shared, slot: &mut Slot, effect: Effect, share: Duration) -> Option<String> {
     let mut run = |words: &[&str], limit| {
         let arguments = words[1..].iter().map(Into::into);
@@ -34,11 +39,8 @@ fn obstacle(shared: &Shared, slot: &mut Slot, effect: Effect, share: Duration) -
         slot.run_words([program].into_iter().chain(arguments).collect(), limit)
     };
     match effect {
-        Effect::NeedsZone(zone) => {
-            let zones = env::var_os("TZDIR").unwrap_or_else(|| "/usr/share/zoneinfo".into());
-            (!Path::new(&zones).join(zone).exists())
-                .then(|| format!("the time zone {zone} is not installed; install tzdata"))
-        }
+        Effect::NeedsZone(zone) => (!has_zone(zone))
+            .then(|| format!("the time zone {zone} is not installed; install tzdata")),
         Effect::NeedsLocale(locale) => {
             let listed = run(&["locale", "-a"], PATIENCE);
             let installed = listed.is_ok_and(|(_, all)| all.lines().any(|line| line == locale));

@@ -21,6 +21,7 @@ mod stage;
 mod test;
 mod test_lines;
 mod trials;
+mod virtual_time;
 
 pub(crate) use findings::{Confirmed, Draft};
 pub(crate) use knowledge::{Cause, Knowledge};

@@ -31,6 +31,7 @@ impl Knowledge {
                 self.sources.quote(failure);
             }
         }
+        self.observe_clocks(trial, outcome);
         let is_plain = self.is_plain(trial);
         let is_company =
             |it: &Provocation| it.companion().is_some() || *it == Provocation::WholeBinary;

@@ -29,6 +29,9 @@ pub(crate) struct TestState {
     pub protection: Option<Protection>,
     /// The conditions and families that it cannot depend on. `None` until it has been recorded.
     pub ruled_out: Option<Vec<String>>,
+    /// `None` until a passing run of it has been recorded with its clock reads.
+    pub clock_use: Option<crate::model::ClockUse>,
+    pub skipping: super::virtual_time::Skipping,
     /// What its first recorded run has used. A resumed hunt does not have it.
     pub uses: Option<crate::model::Uses>,
     /// Whether it starts threads in its own program. `None` until it has been recorded.

@@ -85,7 +85,8 @@ impl Knowledge {
     /// How long the tests of `trial` take one after another, as far as is known.
     pub(super) fn usual_time(&self, trial: &Trial) -> Option<Duration> {
         let subject = self.id(trial.subject);
-        let alone = |test: TestId| Some(self.tests[test].usual?.took);
+        let is_virtual = trial.has(&Provocation::VirtualTime);
+        let alone = |test: TestId| Some(self.usual(test, is_virtual)?.took);
         let binary = self.binary(subject);
         if trial.has(&Provocation::WholeBinary) {
             let members = binary.tests.clone().filter(|&test| !self.tests[test].is_disruptive);

@@ -2,6 +2,7 @@
 
 mod access;
 mod causes;
+mod clock;
 mod coverage;
 mod evidence;
 mod excerpt;
@@ -21,6 +22,7 @@ mod uses;
 
 pub(crate) use access::{Access, Code, Survey};
 pub(crate) use causes::{Case, Cause, Standing};
+pub(crate) use clock::{Clock, ClockUse, Quirk};
 pub(crate) use coverage::{Coverage, Shortfall};
 pub(crate) use evidence::{Event, Evidence, Lane, Mark, Nature};
 pub(crate) use excerpt::{Excerpt, Origin};

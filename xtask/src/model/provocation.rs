@@ -36,6 +36,10 @@ pub(crate) enum Provocation {
     /// Under the tracer, with its system calls stopped but not delayed.
     Traced,
     Pause(Box<Pause>),
+    /// The wall clock shows another time. Of several, the last counts.
+    Clock(super::Clock),
+    /// While every task is blocked, the clocks skip ahead. It is for searching, and is in no recipe.
+    VirtualTime,
     /// A rare result of some system calls.
     Fault(Box<super::Fault>),
 }
@@ -76,6 +80,7 @@ pub(crate) enum Family {
     Leaks,
     Reruns,
     Random,
+    Clock,
     Timing,
     Memory,
 }
@@ -89,6 +94,7 @@ impl Family {
             Family::Leaks => Some(StageId::Leaks),
             Family::Reruns => Some(StageId::Reruns),
             Family::Random => Some(StageId::Random),
+            Family::Clock => Some(StageId::Clock),
             Family::Timing => Some(StageId::Timing),
             Family::Memory => Some(StageId::Memory),
             _ => None,
@@ -97,6 +103,10 @@ impl Family {
 }
 
 impl Provocation {
+    pub(crate) fn clock(&self) -> Option<super::Clock> {
+        if let Provocation::Clock(clock) = self { Some(*clock) } else { None }
+    }
+
     pub(crate) fn fault(&self) -> Option<&super::Fault> {
         if let Provocation::Fault(fault) = self { Some(fault) } else { None }
     }

@@ -107,6 +107,8 @@ pub(crate) enum StageId {
     Reruns,
     /// Seeds and edge values in place of random bytes.
     Random,
+    /// Other dates and times, and a wall clock that is coarse or steps back.
+    Clock,
     /// Pauses at system calls.
     Timing,
     /// Pauses at accesses to memory.
@@ -349,6 +351,11 @@ impl Finding {
             Provocation::Pause(pause) => Some(&**pause),
             _ => None,
         })
+    }
+
+    /// Whether the time makes the difference.
+    pub(crate) fn has_clock(&self) -> bool {
+        self.recipe.with.iter().any(|it| it.clock().is_some() && !self.recipe.without.contains(it))
     }
 
     pub(crate) fn needs_fixing(&self) -> bool {

@@ -57,6 +57,8 @@ pub(crate) struct Outcome {
     pub took: Duration,
     pub cpu: Duration,
     pub hung: bool,
+    /// It had `VirtualTime`, so a failure in it is only a hint.
+    pub in_virtual_time: bool,
     /// It hung with every thread blocked and no timer set, so more time would not have helped.
     pub deadlocked: bool,
     /// The user's files that it would have deleted or overwritten, but for its protection.
@@ -106,6 +108,10 @@ pub(crate) struct Trace {
     pub error: Option<String>,
     pub draws: super::Draws,
     pub recording: Recording,
+    /// How much waiting virtual time has spared it.
+    pub skipped: Duration,
+    /// In a recorded run with a clock of its own: where the read that matters was made.
+    pub clock_read: Option<super::Stack>,
     /// The calls that got a fault, in their order.
     pub altered: Vec<super::Altered>,
     /// For a run that was to stop at accesses to memory.

@@ -15,7 +15,7 @@ use std::path::PathBuf;
 /// Fields whose text is ours: words of the format, and digests. A secret that happens to be such a
 /// word must not make the report unreadable.
 const OURS: &str = "act build candidates commit condition ending family id kind mark memory nature needs order place plan \
-    protection selection severity side signal stage target_kind thorough tried type until verdict \
+    protection quirk selection severity side signal stage target_kind thorough tried type until verdict \
     version with without";
 
 /// Fields that name something to run. Only whole values are masked there, since a piece of one

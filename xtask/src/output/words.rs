@@ -42,6 +42,7 @@ fn steady_means(report: &Report) -> Option<String> {
             StageId::Company => "in company".into(),
             StageId::Leaks => "with no leak".into(),
             StageId::Reruns => "when rerun".into(),
+            StageId::Clock => "at other dates and times".into(),
             StageId::Random => "with other random values".into(),
             StageId::Timing => "when paused at system calls".into(),
             StageId::Memory => "when paused at atomics, locks and channels".into(),

@@ -2,6 +2,7 @@
 
 mod baseline;
 mod chance;
+mod clock;
 mod company;
 mod conditions;
 mod investigate;
@@ -30,6 +31,7 @@ pub(crate) fn all(chosen: &Choice) -> Vec<Box<dyn AnyStage>> {
         (Box::new(company::Twins), chosen.has(Family::Company)),
         (Box::new(leaks::Leaks), chosen.has(Family::Leaks)),
         (Box::new(reruns::Reruns::default()), chosen.has(Family::Reruns)),
+        (Box::new(clock::Clocks), chosen.has(Family::Clock)),
         (Box::new(random::Random::default()), chosen.has(Family::Random)),
         (Box::new(timing::Timing::<timing::Calls>::default()), chosen.has(Family::Timing)),
         (Box::new(timing::Timing::<timing::Accesses>::default()), chosen.has(Family::Memory)),

@@ -48,6 +48,9 @@ pub(super) trait Interceptor {
         false
     }
 
+    /// The task is about to make a call again that a signal has interrupted.
+    fn resuming(&mut self, tree: &mut Tree, tracee: Tracee, call: &Invocation) {}
+
     /// The task is leaving a call, for which this or another interceptor or a step has asked. One
     /// that alters the task's registers sets `result` to match.
     fn returning(&mut self, tree: &mut Tree, tracee: Tracee, open: &mut Open, result: &mut i64) {}

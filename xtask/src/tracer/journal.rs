@@ -57,6 +57,10 @@ impl Journal {
         self.start.elapsed().as_micros() as u64
     }
 
+    pub(super) fn skip(&mut self, time: Duration) {
+        self.start -= time;
+    }
+
     pub(super) fn task(&self, task: usize) -> &Task {
         &self.recording.tasks[task]
     }

@@ -13,6 +13,7 @@ pub(crate) mod names;
 mod objects;
 pub(crate) mod points;
 mod status;
+mod time;
 mod timers;
 mod tree;
 
@@ -45,6 +46,10 @@ pub(crate) struct Plan {
     pub clocks: bool,
     /// Where in the test program a thread's access to memory is a step.
     pub breakpoints: Option<points::Breakpoints>,
+    /// What the wall clock shows, unless it is the machine's time.
+    pub clock: Option<crate::model::Clock>,
+    /// Skip ahead while every task is blocked.
+    pub virtual_time: bool,
     /// The test's executable, where a runner or wrapper starts it. It must be seen to run.
     pub program: Option<String>,
     /// What the kernel's random bytes are replaced with.
@@ -54,6 +59,10 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
+    fn changes_time(&self) -> bool {
+        self.clock.is_some() || self.virtual_time
+    }
+
     /// The trace of a run of this plan that was not traced. `error` has the reason and the remedy.
     pub(crate) fn failed(&self, error: String) -> Trace {
         Trace { reached: vec![false; self.pauses.len()], error: Some(error), ..Trace::default() }

@@ -126,6 +126,11 @@ impl Objects {
         }
     }
 
+    /// Whether the descriptor leads to the run's own output.
+    pub(super) fn is_output(&self, tracee: Tracee, fd: u64) -> bool {
+        descriptor_link(tracee, fd).is_some_and(|link| self.outputs.contains(&link))
+    }
+
     pub(super) fn has_socket_timeouts(&self) -> bool {
         !self.socket_timeouts.is_empty()
     }

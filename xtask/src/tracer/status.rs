@@ -28,6 +28,10 @@ pub(super) fn blocks(tracee: Tracee, signal: i32) -> bool {
     field(&read(tracee, "status"), "SigBlk:", 16).is_some_and(|set| set >> (signal - 1) & 1 == 1)
 }
 
+pub(super) fn is_main_thread(tracee: Tracee) -> bool {
+    field(&read(tracee, "status"), "Tgid:", 10) == Some(tracee.0.into())
+}
+
 pub(super) fn is_blocking(tracee: Tracee, fd: i32) -> bool {
     let flags = field(&read(tracee, &format!("fdinfo/{fd}")), "flags:", 8);
     flags.is_some_and(|flags| flags as i32 & libc::O_NONBLOCK == 0)

@@ -3,6 +3,7 @@
 use super::image::Libc;
 use super::journal::{Entry, Journal};
 use super::objects::Objects;
+use super::time::Time;
 use super::timers;
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -59,6 +60,7 @@ pub(super) struct Tree {
     pub live: BTreeMap<Tracee, Live>,
     pub journal: Journal,
     pub objects: Objects,
+    pub time: Time,
     /// That of the first process, once somebody has looked it up.
     pub libc: Option<Libc>,
 }
@@ -97,14 +99,33 @@ impl Tree {
 
     /// Ends a hold.
     pub(super) fn release(&mut self, tracee: Tracee) {
+        // A timeout starts to run only now.
+        let open = self.live.get(&tracee).and_then(|live| live.open.as_ref());
+        let timeout = open.and_then(|open| self.timeout(tracee, &open.call));
         let Some(live) = self.live.get_mut(&tracee) else { return };
         (live.held, live.hold_end) = (false, None);
-        // A timeout starts to run only now.
         if let Some(open) = &mut live.open {
-            let timeout = timers::timeout(&self.objects, tracee, &open.call);
             open.deadline = timeout.map(|timeout| Instant::now() + timeout);
         }
         self.resume(tracee, 0);
+    }
+
+    /// The time after which the call returns by itself.
+    pub(super) fn timeout(&self, tracee: Tracee, call: &Invocation) -> Option<Duration> {
+        let is_wait = !timers::ALARMS.contains(&call.syscall);
+        timers::timeout(&self.objects, tracee, call)
+            .or_else(|| is_wait.then(|| timers::until_deadline(&self.time, tracee, call))?)
+    }
+
+    /// Makes it as if `time` had passed: the tasks' clocks go ahead, and every deadline comes nearer.
+    pub(super) fn skip(&mut self, time: Duration) {
+        for live in self.live.values_mut() {
+            let call = live.open.as_mut().and_then(|open| open.deadline.as_mut());
+            let hold = live.hold_end.as_mut().map(|end| &mut end.deadline);
+            call.into_iter().chain(hold).for_each(|deadline| *deadline -= time);
+        }
+        self.time.skip(time);
+        self.journal.skip(time);
     }
 }
 

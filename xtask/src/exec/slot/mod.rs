@@ -252,6 +252,8 @@ fn plan(trial: &Trial, program: Option<&PathBuf>) -> Option<Plan> {
                 plan.randomness = Some(randomness.clone());
                 (plan.forks, plan.draw_to_locate) = (trial.forks.clone(), trial.draw_to_locate);
             }
+            Provocation::Clock(clock) => plan.clock = Some(*clock),
+            Provocation::VirtualTime => plan.virtual_time = true,
             Provocation::Traced | Provocation::NoSubreaper => {}
             _ => continue,
         }

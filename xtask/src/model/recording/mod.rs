@@ -214,6 +214,8 @@ pub(crate) struct Recording {
     pub pid: u32,
     pub temp_dir: String,
     pub uses: Uses,
+    /// `None` unless the run had `Trial::clocks`.
+    pub clock: Option<super::ClockUse>,
 }
 
 impl Recording {

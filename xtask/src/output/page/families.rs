@@ -84,6 +84,7 @@ fn conditions_of(finding: &Finding) -> impl Iterator<Item = &str> {
 /// The stage whose way of provoking a finding uses, whichever stage came upon it.
 fn stage_of(finding: &Finding) -> StageId {
     match finding.kind {
+        Kind::Environment if finding.has_clock() => StageId::Clock,
         Kind::Environment => match conditions_of(finding).count() {
             0 => StageId::Baseline,
             1 => StageId::Conditions,

@@ -4,7 +4,7 @@ use super::{Baseline, Lead, Solo, needs};
 use crate::exec::Stop;
 use crate::hunt::{Agenda, Cost, Health, Hunt, Knowledge, TestId};
 use crate::model::{Outcome, Protection, StageId, Trial};
-use crate::stages::chance;
+use crate::stages::{chance, clock};
 use crate::stats::{Significance, compare};
 use std::time::Duration;
 
@@ -139,6 +139,9 @@ pub(super) fn triage(hunt: &mut Hunt, test: TestId, failed: &Outcome) -> Result<
         if ran.passed() {
             set_passes(&mut hunt.known, test, Cost::of(&ran));
         }
+    }
+    if !hunt.known.tests[test].is_live() && clock::passes_on_another_day(hunt, test, failed)? {
+        return Ok(());
     }
     match failed.failure().filter(|_| hunt.known.tests[test].is_live()) {
         Some(failure) => chance::unexplained(hunt, test, failure)?,

@@ -63,6 +63,8 @@ pub(super) enum Experiment {
     Pause(Candidate, SharedGroup),
     /// A pause that has failed, cut to the tolerance.
     Shorter(Schedule, Box<Suspect>, SharedGroup),
+    /// One of those that has failed in virtual time.
+    InRealTime(Box<Experiment>),
 }
 
 pub(super) enum Lead {
@@ -99,18 +101,24 @@ impl<S: Sites> Stage for Timing<S> {
         run: &mut Experiment,
         agenda: &mut Agenda<Self>,
     ) -> Option<Trial> {
-        match run {
+        let (run, may_skip) = match run {
+            Experiment::InRealTime(run) => (&mut **run, false),
+            run => (run, true),
+        };
+        let (schedule, record) = match run {
             Experiment::Record(test, group, stops) => {
-                self.first_trial(known, *test, group, *stops, agenda)
+                return self.first_trial(known, *test, group, (*stops, may_skip), agenda);
             }
-            Experiment::Shorter(it, ..) => Some(self.memory.trial(known, it, Patience::Short)),
-            Experiment::Pause(it, _) => {
-                let record = S::RECORDED == Recorded::Accesses
-                    && agenda.pass != Pass::Plan
-                    && it.schedule.pauses.len() == 1;
-                Some(Trial { record, ..self.memory.trial(known, &it.schedule, Patience::Short) })
+            Experiment::Shorter(it, ..) => (&*it, false),
+            Experiment::Pause(Candidate { schedule, .. }, _) => {
+                let is_deep = S::RECORDED == Recorded::Accesses && agenda.pass != Pass::Plan;
+                (&*schedule, is_deep && schedule.pauses.len() == 1)
             }
-        }
+            Experiment::InRealTime(_) => unreachable!("a run is repeated only once"),
+        };
+        let quick = may_skip.then(|| self.memory.virtual_trial(known, schedule)).flatten();
+        let trial = quick.unwrap_or_else(|| self.memory.trial(known, schedule, Patience::Short));
+        Some(Trial { record, ..trial })
     }
 
     fn learn(
@@ -120,7 +128,12 @@ impl<S: Sites> Stage for Timing<S> {
         ran: Outcome,
         agenda: &mut Agenda<Self>,
     ) {
+        let has_failed = ran.failed() || ran.others.iter().any(|(_, it)| it.failure().is_some());
         match run {
+            Experiment::InRealTime(run) => self.learn(known, *run, ran, agenda),
+            _ if ran.in_virtual_time && has_failed && !runner::missed_its_pause(&ran) => {
+                self.repeat_in_real_time(known, run, agenda);
+            }
             Experiment::Record(test, group, Recorded::ClockReads) if record::is_too_slow(&ran) => {
                 record::offer(known, test, &group, Recorded::Nothing, agenda);
             }
@@ -155,5 +168,24 @@ impl<S: Sites> Stage for Timing<S> {
                 self.take_up_all(hunt, test, &group, is_last, agenda)
             }
         }
+    }
+}
+
+impl<S: Sites> Timing<S> {
+    fn repeat_in_real_time(&self, known: &Knowledge, run: Experiment, agenda: &mut Agenda<Self>) {
+        let (test, others, cost) = match &run {
+            Experiment::Record(test, group, _) => {
+                (*test, group.borrow().hunted.clone(), known.cost(&[*test]) * record::TRACING_COST)
+            }
+            Experiment::Pause(Candidate { schedule, .. }, _)
+            | Experiment::Shorter(schedule, ..) => {
+                (schedule.test, schedule.others().collect(), self.memory.job_time(schedule))
+            }
+            Experiment::InRealTime(_) => return,
+        };
+        agenda
+            .run(test, Experiment::InRealTime(run.into()), cost)
+            .score(u32::MAX)
+            .for_tests(others);
     }
 }

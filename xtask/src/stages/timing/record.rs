@@ -48,15 +48,19 @@ pub(super) fn offer<S: Sites>(
     stops: Recorded,
     agenda: &mut Agenda<Timing<S>>,
 ) {
-    let cost = known.cost(&[test]) * TRACING_COST;
+    let cost = known.search_cost(&[test]) * TRACING_COST;
     let run = agenda.run(test, Experiment::Record(test, group.clone(), stops), cost);
     // Other stages wait for what the recordings rule out.
     run.score(u32::MAX).for_tests(group.borrow().hunted.clone());
 }
 
-fn trial(known: &Knowledge, test: TestId, stops: Recorded) -> Trial {
+fn trial(known: &Knowledge, test: TestId, stops: Recorded, may_skip: bool) -> Trial {
+    // It stops at clock reads too.
+    let virtual_time =
+        known.virtual_time(&[test]).filter(|_| may_skip && stops != Recorded::Nothing);
+    let provocations = [Provocation::Traced].into_iter().chain(virtual_time);
     let (clocks, accesses) = (stops == Recorded::ClockReads, stops == Recorded::Accesses);
-    Trial { record: true, clocks, accesses, ..known.trial(test, [Provocation::Traced]) }
+    Trial { record: true, clocks, accesses, ..known.trial(test, provocations) }
 }
 
 /// Whether it was still hard at work at its limit. A stress test makes millions of system calls or
@@ -72,7 +76,7 @@ impl<S: Sites> Timing<S> {
         known: &Knowledge,
         test: TestId,
         group: &SharedGroup,
-        stops: Recorded,
+        (stops, may_skip): (Recorded, bool),
         agenda: &mut Agenda<Self>,
     ) -> Option<Trial> {
         let cannot_trace = known.head.not_tried.iter().any(|it| it.stage == Some(S::ID));
@@ -80,7 +84,7 @@ impl<S: Sites> Timing<S> {
             self.count_off(known, group, agenda);
             return None;
         }
-        Some(trial(known, test, stops))
+        Some(trial(known, test, stops, may_skip))
     }
 
     pub(super) fn take_first_recording(
@@ -115,7 +119,7 @@ impl<S: Sites> Timing<S> {
                 let may_blame_clocks =
                     S::RECORDED == Recorded::ClockReads && (attempt > 0 || ran.hung);
                 let stops = if may_blame_clocks { Recorded::Nothing } else { S::RECORDED };
-                let trial = trial(&hunt.known, test, stops);
+                let trial = trial(&hunt.known, test, stops, false);
                 ran = hunt.run_alone(&hunt.known.patient(trial))?;
             }
         }
@@ -155,14 +159,16 @@ impl<S: Sites> Timing<S> {
             if is_hunted && !known.tests[test].tried.contains(&S::ID) {
                 known.tests[test].skip(S::WHAT, Some(S::ID), &fails_traced(&ran));
             }
-        } else if let (has_failed, cost, Some(trace)) = (ran.failed(), Cost::of(&ran), ran.trace) {
+        } else if let (has_failed, cost, Some(trace)) =
+            (ran.failed(), Cost::in_real_time(&ran), ran.trace)
+        {
             let cost = known.tests[test].usual.filter(|_| has_failed).unwrap_or(cost);
             self.memory.costs.insert(test, cost);
             if is_hunted {
                 let runs =
                     S::within(&TestRun::new(&trace.recording, &known.tests[test].name), has_failed);
                 let found = candidates::alone((test, cost), runs, agenda.pass, &mut self.tried);
-                self.offer_pauses(found, group, agenda);
+                self.offer_pauses(known, found, group, agenda);
             }
             group.borrow_mut().recordings.insert(test, trace.recording);
         }
@@ -175,7 +181,7 @@ impl<S: Sites> Timing<S> {
         if group.borrow().awaited == 0 {
             let found =
                 candidates::together::<S>(known, &group.borrow(), agenda.pass, &mut self.tried);
-            self.offer_pauses(found, group, agenda);
+            self.offer_pauses(known, found, group, agenda);
         }
     }
 
@@ -195,14 +201,20 @@ impl<S: Sites> Timing<S> {
             let runs = S::opened_by(&paused.schedule.pauses[0], &run, usual);
             let found =
                 candidates::alone((test, Cost::of(ran)), runs, agenda.pass, &mut self.tried);
-            self.offer_pauses(found, group, agenda);
+            self.offer_pauses(known, found, group, agenda);
         }
     }
 
-    fn offer_pauses(&self, found: Vec<Candidate>, group: &SharedGroup, agenda: &mut Agenda<Self>) {
+    fn offer_pauses(
+        &self,
+        known: &Knowledge,
+        found: Vec<Candidate>,
+        group: &SharedGroup,
+        agenda: &mut Agenda<Self>,
+    ) {
         for candidate in found {
             let (schedule, rank) = (&candidate.schedule, candidate.rank);
-            let (subject, cost) = (schedule.test, self.memory.job_time(schedule));
+            let (subject, cost) = (schedule.test, self.memory.search_time(known, schedule));
             let others: Vec<_> = schedule.others().collect();
             let run = agenda.run(subject, Experiment::Pause(candidate, group.clone()), cost);
             run.score(rank).for_tests(others);

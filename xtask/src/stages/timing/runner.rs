@@ -40,6 +40,24 @@ impl Memory {
         self.cost(schedule).job_time()
     }
 
+    /// The same for its first run, which may be in virtual time.
+    pub(super) fn search_time(&self, known: &Knowledge, schedule: &Schedule) -> Duration {
+        let tests: Vec<TestId> = schedule.tests().collect();
+        match known.virtual_time(&tests) {
+            Some(_) => known.search_cost(&tests),
+            None => self.job_time(schedule),
+        }
+    }
+
+    /// The run in virtual time, if its tests mostly sleep. A pause may well be skipped too, but
+    /// not while another task computes.
+    pub(super) fn virtual_trial(&self, known: &Knowledge, schedule: &Schedule) -> Option<Trial> {
+        let mut provocations = schedule.provocations(|test| &known.tests[test].name);
+        provocations.push(known.virtual_time(&Vec::from_iter(schedule.tests()))?);
+        let trial = known.trial(schedule.test, provocations);
+        Some(Trial { limit: trial.limit + Duration::from_millis(schedule.delay_millis()), ..trial })
+    }
+
     pub(super) fn trial(
         &self,
         known: &Knowledge,

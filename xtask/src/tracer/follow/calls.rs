@@ -26,6 +26,7 @@ impl Follower<'_> {
         if let Some(open) = live.interrupted.take() {
             if call.syscall == Syscall::restart_syscall || open.resumes_as == call {
                 live.open = Some(Open { resumed: true, if_disturbed: None, ..open });
+                self.tell(|interceptor, tree| interceptor.resuming(tree, tracee, &call));
                 return self.tree.resume(tracee, 0);
             }
             if let Some(entry) = &open.entry {
@@ -45,7 +46,7 @@ impl Follower<'_> {
             return self.tree.resume(tracee, 0);
         }
 
-        let timeout = timers::timeout(&self.tree.objects, tracee, &call);
+        let timeout = self.tree.timeout(tracee, &call);
         let journal = &mut self.tree.journal;
         let entry = decoded.map(|decoded| journal.begin(task, &call.syscall, decoded, timeout));
         let Some(live) = self.tree.live.get_mut(&tracee) else { return };

@@ -65,7 +65,7 @@ impl<'a> Follower<'a> {
         let live = BTreeMap::from([(leader, Live::default())]);
         let (journal, objects) = (Journal::new(record), Objects::default());
         let follower = Follower {
-            tree: Tree { leader, live, journal, objects, libc: None },
+            tree: Tree { leader, live, journal, objects, libc: None, time: Default::default() },
             interceptors,
             steps,
             unborn: BTreeMap::new(),

@@ -28,6 +28,10 @@ const ALL: &[fn(&Plan) -> Chosen<'_>] = &[
     // After `clocks`, whose work it checks, and before any other hears of its breakpoints.
     uses::for_plan,
     environment::for_plan,
+    clocks::usage::for_plan,
+    // Before any other steps a task back, or ends its call.
+    clocks::shift::for_plan,
+    clocks::skip::for_plan,
     random::for_plan,
     // Before `restart`, which must not see the interruption of half a transfer.
     transfers::for_plan,

@@ -2,6 +2,7 @@
 
 mod clocks;
 mod company;
+mod dates;
 mod early;
 mod streams;
 

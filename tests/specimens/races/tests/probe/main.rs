@@ -2,6 +2,7 @@
 //!
 //! With no harness, so that the main thread is the only one unless a probe starts another.
 
+mod time;
 mod transfers;
 mod waits;
 
@@ -97,6 +98,10 @@ fn deny(call: &str) {
 
 fn main() {
     match env::args().nth(1).unwrap_or_default().as_str() {
+        "waits" => time::waits(env::args().nth(2).unwrap().parse().unwrap()),
+        "sleep beside" => time::sleep_beside(&env::args().nth(2).unwrap()),
+        "days" => time::days(),
+        "reads" => time::reads(),
         "signals" => {
             for number in [SIGUSR1, REAL_TIME] {
                 signal(number, count);

@@ -2,8 +2,9 @@
 
 use super::starvation::Starvation;
 use crate::model::{Act, Call, Pause, Place, Side, Site, Until};
+use crate::tracer::time::{SECOND, Scale};
 use crate::tracer::tree::Tree;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 use steadfast_sys::trace::Tracee;
 
 /// The most that pausing every site of a task adds up to: no more than the longest single pause.
@@ -94,7 +95,7 @@ impl<'a> Holds<'a> {
         let pause = &self.pauses[index];
         let mut millis = pause.millis;
         if let Until::WallMillis(wanted) = pause.until {
-            let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().subsec_millis();
+            let now = (tree.time.now(Scale::Wall).rem_euclid(SECOND) / 1_000_000) as u32;
             millis = millis.min(u64::from((wanted % 1000 + 1000 - now) % 1000));
         }
         tree.hold(tracee, Duration::from_millis(millis), ends_when_idle(pause));

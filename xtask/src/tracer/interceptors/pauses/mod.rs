@@ -12,16 +12,12 @@ use crate::tracer::journal::Entry;
 use crate::tracer::tree::{HoldEnd, Live, Open, Tree};
 use crate::tracer::{Plan, timers};
 use holds::Holds;
-use nix::libc;
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 use steadfast_sys::trace::{Filter, Invocation, Syscall, Tracee, When};
 
 /// How long nothing must happen, twice over, before the other tasks count as idle.
 const CALM: Duration = Duration::from_millis(3);
-
-const ALARMS: &[Syscall] =
-    &[Syscall::alarm, Syscall::setitimer, Syscall::timer_settime, Syscall::timerfd_settime];
 
 struct Pauses<'a> {
     holds: Holds<'a>,
@@ -68,15 +64,7 @@ impl Interceptor for Pauses<'_> {
         }
         // Where a task may be waiting for the held one. The rare calls of that kind are steps.
         let transfers = [read, readv, recvfrom, recvmsg, recvmmsg, write, writev, sendto, sendmsg];
-        let mut filter =
-            Filter::default().with(When::Always, ALARMS).with(When::Always, &transfers);
-        for wait in [libc::FUTEX_WAIT, libc::FUTEX_WAIT_BITSET] {
-            let (private, realtime) = (libc::FUTEX_PRIVATE_FLAG, libc::FUTEX_CLOCK_REALTIME);
-            for flags in [0, private, realtime, private | realtime] {
-                filter = filter.with(When::Equals(1, wait | flags), &[futex]);
-            }
-        }
-        filter
+        timers::futex_waits().with(When::Always, timers::ALARMS).with(When::Always, &transfers)
     }
 
     fn steps(&self) -> Steps<'_> {
@@ -88,12 +76,12 @@ impl Interceptor for Pauses<'_> {
     }
 
     fn entering(&mut self, tree: &mut Tree, tracee: Tracee, call: &Invocation) -> bool {
-        if !ALARMS.contains(&call.syscall) {
+        if !timers::ALARMS.contains(&call.syscall) {
             return !tree.live[&tracee].quiet;
         }
         let now = Instant::now();
         self.alarms.retain(|&at| at > now);
-        self.alarms.extend(timers::alarm(tracee, call).map(|left| now + left));
+        self.alarms.extend(timers::alarm(&tree.time, tracee, call).map(|left| now + left));
         false
     }
 
