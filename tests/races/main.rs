@@ -3,6 +3,7 @@
 mod clocks;
 mod families;
 mod limits;
+mod memory;
 mod randomness;
 mod replay;
 mod support;

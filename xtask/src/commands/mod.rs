@@ -3,6 +3,7 @@
 mod adopt;
 mod flake_hunt;
 mod merge;
+mod points;
 mod record;
 mod replay;
 mod traced;
@@ -35,6 +36,9 @@ enum Job {
     /// Run a command under the tracer, with no pause
     #[command(hide = true)]
     Traced(traced::Args),
+    /// List where in a test binary a thread can be paused in memory
+    #[command(hide = true)]
+    Points(points::Args),
 }
 
 const STATUS: &str = "Exit status: 0 nothing to fix; 1 a finding or a failure; \
@@ -77,6 +81,7 @@ impl Job {
             Job::Merge(args) => merge::run(args),
             Job::Record(args) => record::run(args),
             Job::Adopt(args) => adopt::run(*args),
+            Job::Points(args) => Ok(points::run(args)),
             Job::Traced(args) => Ok(traced::run(args)),
         }
     }

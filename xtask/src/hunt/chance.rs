@@ -1,7 +1,7 @@
 //! Failures that need no trigger. A test that has failed a plain run always gets a finding.
 
 use super::{Confirmed, Draft, Knowledge, PlainFailure, TestId};
-use crate::model::{Finding, Kind, Outcome, Provocation, Rate, Recipe, StageId, Status};
+use crate::model::{Finding, Kind, Outcome, Provocation, Rate, Recipe, Severity, StageId, Status};
 use crate::stats::{Comparison, rate};
 
 const RANDOM: &str = "random";
@@ -14,7 +14,7 @@ const FIX: &str = "Look for what differs from run to run: the order of a HashMap
 
 impl Knowledge {
     pub(crate) fn has_chance_finding(&self, test: TestId) -> bool {
-        self.has_finding(test, RANDOM)
+        self.has_finding(test, RANDOM) || self.race_explains(test)
     }
 
     /// Whether a seed for its random bytes makes the test fail as it does by chance.
@@ -24,6 +24,17 @@ impl Knowledge {
             state.by_chance.as_ref().is_none_or(|(plain, _)| plain.has_root_of(&found.failure))
         };
         state.findings.iter().any(|found| found.has_seed() && is_same(found))
+    }
+
+    /// Whether a pause makes the test, alone, fail every time as it does by chance.
+    pub(crate) fn race_explains(&self, test: TestId) -> bool {
+        let state = &self.tests[test];
+        let Some((plain, _)) = &state.by_chance else { return false };
+        state.findings.iter().any(|found| {
+            found.severity == Severity::Error
+                && found.race.as_ref().is_some_and(|race| race.other_test.is_none())
+                && found.failure.has_root_of(plain)
+        })
     }
 
     /// Records a failure that a seed brings about, and that plain runs have at this `rate`. It takes
@@ -46,6 +57,9 @@ impl Knowledge {
         if self.seed_explains(test) {
             return;
         }
+        if self.race_explains(test) {
+            return self.give_rate_to_race(test);
+        }
         let state = &self.tests[test];
         let alone = state.by_chance.clone().map(|(failure, first)| {
             (PlainFailure { failure, company: Vec::new(), counts: state.plain }, first)
@@ -54,6 +68,17 @@ impl Knowledge {
         let in_company = in_company.map(|seen| (seen, state.runs_in(StageId::Baseline).min(1)));
         if let Some((seen, first)) = alone.or(in_company).filter(|_| state.is_live()) {
             self.record_rate(test, seen, first);
+        }
+    }
+
+    /// The race that is its cause takes the place of the finding that had only a rate.
+    fn give_rate_to_race(&mut self, test: TestId) {
+        let (id, state) = (self.stored_id(test, RANDOM), &mut self.tests[test]);
+        state.findings.retain(|found| found.id != id);
+        let Some((plain, _)) = &state.by_chance else { return };
+        let mut races = state.findings.iter_mut().filter(|found| found.race.is_some());
+        if let Some(race) = races.find(|race| race.failure.has_root_of(plain)) {
+            race.rate = Some(rate(state.plain));
         }
     }
 

@@ -29,6 +29,7 @@ pub(crate) enum Access {
     Poll,
     /// Sets or removes an environment variable.
     SetVariable,
+    GetVariable,
 }
 
 impl Access {
@@ -41,7 +42,7 @@ impl Access {
     /// Whether the thread may learn from it what others have done.
     pub(crate) fn is_read(self) -> bool {
         use Access::*;
-        matches!(self, Load | Update | Lock | Receive)
+        matches!(self, Load | Update | Lock | Receive | GetVariable)
     }
 }
 

@@ -40,13 +40,16 @@ pub(super) fn finding(finding: &Finding, replay: &str) -> String {
     let Finding { id, kind, severity, trigger, with_trigger, without_trigger, .. } = finding;
     let mut parts = vec![format!("{kind} {severity} {id}: {trigger}")];
     parts.extend(finding.accepted.as_ref().map(|reason| format!("Accepted: {reason}")));
-    parts.push(match finding.rate {
-        Some(rate) => {
-            let [low, high] = [rate.low, rate.high].map(|share| share * 100.0);
-            format!("It failed {with_trigger} runs (95% interval: {low:.1}% to {high:.1}%).")
-        }
-        None => format!("It failed {with_trigger} runs with this, and {without_trigger} without."),
+    parts.push(match without_trigger.runs {
+        0 => format!("It failed {with_trigger} runs."),
+        _ => format!("It failed {with_trigger} runs with this, and {without_trigger} without."),
     });
+    parts.extend(finding.rate.map(|rate| {
+        let [estimate, low, high] = [rate.estimate, rate.low, rate.high].map(|it| it * 100.0);
+        format!(
+            "By itself it fails in {estimate:.1}% of runs (95% interval: {low:.1}% to {high:.1}%)."
+        )
+    }));
     parts.push(failure(&finding.failure));
     parts.extend(source::of_failure(&finding.failure, finding.origin.as_ref(), Span::Whole));
     parts.extend(finding.race.iter().flat_map(race::draw));

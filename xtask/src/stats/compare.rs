@@ -23,9 +23,9 @@ const MOST_ROUNDS: u64 = 100;
 /// The rounds granted for each failure that the trigger is ahead by, and for a start.
 const ROUNDS_PER_LEAD: u64 = 6;
 
-/// A trigger that has never let the test pass gets this many rounds, unless the control fails as
-/// often: enough for a test that fails half the time by itself.
-const ROUNDS_WHILE_SURE: u64 = 25;
+/// A trigger that has never let the test pass gets all the rounds, for as long as the control passes
+/// once in this many runs. That is enough for a test that fails three times in four by itself.
+const RAREST_PASS: u64 = 8;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Comparison {
@@ -54,9 +54,9 @@ pub(crate) fn compare<E>(
         let level = if without.failed > 0 { Significance::STRICT } else { significance };
         seen.confirmed = chance_of(with, without) < level.0;
         let lead = with.failed.saturating_sub((2 * without.failed).div_ceil(controls));
-        let is_sure = with.failed == with.runs && without.failed < 3 + without.runs / 2;
-        let rounds =
-            (ROUNDS_PER_LEAD * (lead + 1)).max(if is_sure { ROUNDS_WHILE_SURE } else { 0 });
+        let is_sure = with.failed == with.runs
+            && without.runs < RAREST_PASS * (without.runs - without.failed + 1);
+        let rounds = (ROUNDS_PER_LEAD * (lead + 1)).max(if is_sure { MOST_ROUNDS } else { 0 });
         if seen.confirmed || with.runs >= rounds.min(MOST_ROUNDS) {
             return Ok(seen);
         }
@@ -101,6 +101,13 @@ mod tests {
     fn a_trigger_that_works_half_the_time_is_nearly_always_confirmed() {
         let confirmed = (0..200).filter(|&seed| at_rates(0.5, 0.0, seed).confirmed).count();
         assert!(confirmed >= 190, "{confirmed}");
+    }
+
+    #[test]
+    fn a_sure_trigger_is_mostly_confirmed_on_a_test_that_mostly_fails_anyway() {
+        let confirmed = |with| (0..200).filter(|&seed| at_rates(with, 0.7, seed).confirmed).count();
+        assert!(confirmed(1.0) >= 170, "{}", confirmed(1.0));
+        assert_eq!(confirmed(0.7), 0);
     }
 
     #[test]

@@ -97,9 +97,16 @@ fn evidence(cause: &Cause) -> String {
     };
     let (with, without) = (finding.with_trigger, finding.without_trigger);
     let what = if finding.kind == Kind::Leak { "leaked" } else { "failed" };
+    // Any other finding has its rate in its trigger.
+    let rate = finding.rate.filter(|_| finding.race.is_some());
+    let rate =
+        rate.map(|it| format!("; by itself it fails in {:.1}% of runs", it.estimate * 100.0));
     match without.runs {
         0 => format!("{what} in {with} runs"),
-        _ => format!("{what} in {with} runs with this, {without} without"),
+        _ => format!(
+            "{what} in {with} runs with this, {without} without{}",
+            rate.unwrap_or_default()
+        ),
     }
 }
 

@@ -18,6 +18,12 @@ pub(super) fn fix(
     let shape = main.site().map(|site| (site.call.act, site.call.target.as_str()));
     let mut acts = schedule.pauses.iter().filter_map(|pause| Some(pause.site()?.call.act));
     let reuses_a_descriptor = acts.any(|act| act == Act::UseClosed);
+    let fits = |it: &Shape| {
+        nature == Nature::OrderingWindow || matches!(it, Shape::LateTask | Shape::LateWork)
+    };
+    if let Some(shape) = seen.shape.filter(fits).filter(|_| schedule.company.is_empty()) {
+        return shape.fix();
+    }
     match shape {
         _ if main.take_port => {
             "Keep the first listener and hand it to the server, or let the server bind port 0 and report its port."
@@ -38,11 +44,6 @@ pub(super) fn fix(
         _ if !schedule.company.is_empty() && nature == Nature::OrderingWindow => {
             "Tests in one process share its directory, variables, statics and TMPDIR. Pass the value \
              as an argument, or have both tests hold one `static Mutex` while they use it."
-        }
-        _ if seen.shape.is_some()
-            && (nature == Nature::OrderingWindow || seen.shape == Some(Shape::LateTask)) =>
-        {
-            seen.shape.map_or("", Shape::fix)
         }
         Some((Act::Clock, ..)) => {
             "Read the clock once, or pass the time in, so that the test decides how much of it passes."

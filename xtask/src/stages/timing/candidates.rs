@@ -33,6 +33,8 @@ pub(crate) struct Candidate {
     pub(super) score: u32,
     /// Its score, less for each better run of its test, so that no test starves the rest.
     pub(super) rank: u32,
+    /// Its recording may show windows that only its pause opens.
+    pub(super) is_recorded: bool,
     /// With the tests that its numbers stand for.
     pub(super) overlap: Option<(Overlap, Rc<[TestId]>)>,
 }
@@ -42,9 +44,9 @@ pub(crate) struct Candidate {
 pub(super) struct Tried(HashSet<u64>);
 
 impl Tried {
-    fn is_new(&mut self, schedule: &Schedule) -> bool {
+    fn is_new(&mut self, schedule: &Schedule, is_recorded: bool) -> bool {
         let mut hasher = DefaultHasher::new();
-        (schedule.test, &schedule.company).hash(&mut hasher);
+        (schedule.test, &schedule.company, is_recorded).hash(&mut hasher);
         for pause in &schedule.pauses {
             let is_long = pause.millis >= rank::LONGEST_MILLIS;
             (&pause.place, pause.take_port, pause.until == Until::Elapsed, is_long)
@@ -72,7 +74,13 @@ fn room(pass: Pass, score: u32, is_together: bool) -> usize {
 
 fn candidate(schedule: Schedule, score: u32, taken: &mut usize) -> Candidate {
     *taken += 1;
-    Candidate { schedule, score, rank: score * 1000 / (9 + *taken as u32), overlap: None }
+    Candidate {
+        schedule,
+        score,
+        rank: score * 1000 / (9 + *taken as u32),
+        is_recorded: false,
+        overlap: None,
+    }
 }
 
 /// The pauses within one test.
@@ -87,8 +95,10 @@ pub(super) fn alone(
     let most = if pass == Pass::Plan { affordable.max(PAUSES_IN_PLAN.1) } else { usize::MAX };
     for scored_run in runs {
         let (score, schedule) = (scored_run.score, Schedule::alone(test, scored_run.pauses));
-        if taken < room(pass, score, false).min(most) && tried.is_new(&schedule) {
-            found.push(candidate(schedule, score, &mut taken));
+        let is_recorded =
+            pass != Pass::Plan && matches!(&schedule.pauses[..], [only] if only.is_in_memory());
+        if taken < room(pass, score, false).min(most) && tried.is_new(&schedule, is_recorded) {
+            found.push(Candidate { is_recorded, ..candidate(schedule, score, &mut taken) });
         }
     }
     found
@@ -118,7 +128,7 @@ pub(super) fn together<S: Sites>(
         }
         let schedule = Schedule::of_overlap(&overlap, &tests, host);
         let is_hunted = schedule.tests().any(|test| group.hunted.binary_search(&test).is_ok());
-        if is_hunted && tried.is_new(&schedule) {
+        if is_hunted && tried.is_new(&schedule, false) {
             left -= schedule.company.len();
             let overlap = Some((overlap, tests.clone()));
             found.push(Candidate { overlap, ..candidate(schedule, score, taken) });

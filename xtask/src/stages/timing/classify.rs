@@ -15,6 +15,8 @@ pub(super) struct Observations {
     pub in_all_ms: Option<u64>,
     /// What was looked for in vain while the pause was at the start.
     pub polled: HashSet<String>,
+    /// A second task of the test is kept back for the pause.
+    pub is_pair: bool,
     pub takes_port: bool,
     pub catches_a_fork: bool,
     pub other_test: Option<String>,
@@ -32,6 +34,10 @@ pub(super) struct Observations {
     pub early_look: Option<String>,
     /// That look came whenever the change did, and not at the end of a fixed sleep.
     pub look_was_waiting: bool,
+    /// With no timer or sleep to end, another thread came to what the paused one had yet to do.
+    pub was_overtaken: bool,
+    /// How long a second task was kept back for the pause, if that is above the tolerance.
+    pub kept_back_ms: Option<u64>,
     /// No other task did anything during the pause.
     pub alone: bool,
 }
@@ -62,6 +68,15 @@ pub(super) fn classify(seen: &Observations, tolerance_ms: u64) -> (Nature, Vec<S
             "A pause of {millis} ms fails if a new second begins in it, and passes if not."
         )));
         true
+    } else if let Some(millis) = seen.kept_back_ms {
+        say(Some(format!("A second task had to be kept back for {millis} ms to meet the pause.")));
+        false
+    } else if seen.was_overtaken
+        && seen.fails_at_start == Some(true)
+        && seen.smallest_ms <= tolerance_ms
+    {
+        say(Some("Nothing waits for the paused thread, so any delay will do.".into()));
+        true
     } else {
         let each = seen.smallest_ms;
         say(seen.in_all_ms.map(|_| format!("That is the sum of pauses of up to {each} ms each.")));
@@ -79,8 +94,9 @@ pub(super) fn classify(seen: &Observations, tolerance_ms: u64) -> (Nature, Vec<S
             .alone
             .then(|| "No other task did anything during the pause: only time passed.".into()));
         let looked = seen.look_was_waiting || seen.smallest_ms <= tolerance_ms;
-        let window =
-            seen.fails_at_start == Some(false) && seen.expired.is_none() && !seen.alone && looked;
+        say(seen.is_pair.then(|| "Two tasks had to be at these places at once.".into()));
+        let place_matters = seen.is_pair || seen.fails_at_start == Some(false);
+        let window = place_matters && seen.expired.is_none() && !seen.alone && looked;
         if window {
             say(seen
                 .early_look
@@ -155,9 +171,16 @@ mod tests {
     fn each_kind_of_evidence_gives_its_nature_and_is_named() {
         use Nature::{OrderingWindow, TimeBudget};
         type Edit = fn(&mut Observations);
-        let cases: [(Edit, Nature, &str); 9] = [
+        let cases: [(Edit, Nature, &str); 12] = [
             (|_| {}, OrderingWindow, "the place matters"),
             (|it| it.fails_at_start = Some(true), TimeBudget, "any delay will do"),
+            (|it| it.kept_back_ms = Some(400), TimeBudget, "kept back for 400 ms"),
+            (
+                |it| (it.was_overtaken, it.fails_at_start) = (true, Some(true)),
+                OrderingWindow,
+                "Nothing waits",
+            ),
+            (|it| (it.is_pair, it.fails_at_start) = (true, None), OrderingWindow, "Two tasks"),
             (|it| it.alone = true, TimeBudget, "only time passed"),
             (|it| it.expired = Some("the wait".into()), TimeBudget, "A timer ran out"),
             (|it| (it.takes_port, it.alone) = (true, true), OrderingWindow, "port was free"),

@@ -54,6 +54,7 @@ pub(super) fn enter(runner: &mut Runner, race: Race, first_failed_run: u64) {
     let findings = &mut runner.hunt.known.tests[test].findings;
     findings.retain(|it| it.kind != Kind::Timing || !it.failure.has_root_of(&failure));
     runner.hunt.known.record(test, draft, Confirmed { comparison, recipe, sample });
+    runner.hunt.known.record_chance(test);
 }
 
 fn trigger(runner: &Runner, schedule: &Schedule) -> String {

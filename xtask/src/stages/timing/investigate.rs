@@ -179,7 +179,7 @@ impl Inquiry<'_, '_, '_> {
         seen.other_test = schedule.others().next().map(|other| self.runner.name(other).into());
         if let Some(failed) = &failed {
             let deed = |step| format!("{} {}", failed.who_did(step), words::outcome(step));
-            (seen.shape, seen.shared) = (failed.shape(), words::shared_state(failed.step));
+            (seen.shape, seen.shared) = (failed.shape(), failed.shared_state());
             seen.expired = failed.expired().map(deed);
             seen.slept = failed.slept().map(deed);
             seen.early_look = failed.early_look().map(deed);
@@ -199,7 +199,11 @@ impl Inquiry<'_, '_, '_> {
                 schedule.origin().map(|test| failed.locked_out(test, seen.smallest_ms));
             seen.locked_out_ms =
                 locked_out.filter(|&millis| millis > self.runner.tolerance_millis());
-            seen.smallest_ms = seen.smallest_ms.max(seen.locked_out_ms.unwrap_or(0));
+            seen.was_overtaken = failed.was_overtaken();
+            let kept_back = schedule.company.is_empty().then(|| failed.kept_back_ms());
+            seen.kept_back_ms = kept_back.filter(|&millis| millis > self.runner.tolerance_millis());
+            let waited = seen.locked_out_ms.max(seen.kept_back_ms);
+            seen.smallest_ms = seen.smallest_ms.max(waited.unwrap_or(0));
         }
         let root = match &self.runner.hunt.known.head.source {
             Source::Cargo { workspace, .. } => workspace,

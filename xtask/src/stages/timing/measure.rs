@@ -38,6 +38,7 @@ pub(super) fn measure(
     let (smallest_ms, takes_port) = (schedule.millis().min(short), schedule.pauses[0].take_port);
     let mut seen = Observations { smallest_ms, takes_port, ..Observations::default() };
     seen.catches_a_fork = schedule.catches_a_fork();
+    seen.is_pair = schedule.company.is_empty() && schedule.pauses.len() > 1;
     if !takes_port {
         within_budget(|| observe(runner, schedule, failing, &mut seen))?;
     }

@@ -110,10 +110,7 @@ impl<S: Sites> Stage for Timing<S> {
                 return self.first_trial(known, *test, group, (*stops, may_skip), agenda);
             }
             Experiment::Shorter(it, ..) => (&*it, false),
-            Experiment::Pause(Candidate { schedule, .. }, _) => {
-                let is_deep = S::RECORDED == Recorded::Accesses && agenda.pass != Pass::Plan;
-                (&*schedule, is_deep && schedule.pauses.len() == 1)
-            }
+            Experiment::Pause(it, _) => (&it.schedule, it.is_recorded),
             Experiment::InRealTime(_) => unreachable!("a run is repeated only once"),
         };
         let quick = may_skip.then(|| self.memory.virtual_trial(known, schedule)).flatten();

@@ -162,7 +162,9 @@ impl<S: Sites> Timing<S> {
         } else if let (has_failed, cost, Some(trace)) =
             (ran.failed(), Cost::in_real_time(&ran), ran.trace)
         {
-            let cost = known.tests[test].usual.filter(|_| has_failed).unwrap_or(cost);
+            // A paused run has only one of the recording's breakpoints.
+            let usual = known.tests[test].usual.filter(|_| S::RECORDED == Recorded::Accesses);
+            let cost = usual.unwrap_or(cost);
             self.memory.costs.insert(test, cost);
             if is_hunted {
                 let runs =

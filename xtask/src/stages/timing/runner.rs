@@ -67,7 +67,7 @@ impl Memory {
         let trial =
             known.trial(schedule.test, schedule.provocations(|test| &known.tests[test].name));
         let trial = if patience == Patience::Full { known.patient(trial) } else { trial };
-        Trial { limit: trial.limit + self.usual_time(schedule), ..trial }
+        Trial { limit: trial.limit + self.usual_time(schedule), backtraces: false, ..trial }
     }
 }
 

@@ -222,13 +222,20 @@ impl TestRun<'_> {
     }
 
     pub(super) fn pause(&self, step: &Step, side: Side, millis: u64, until: Until) -> Pause {
+        // An access is paused in whichever of the unnamed threads comes to it.
+        let is_any_thread = step.access().is_some()
+            && self.recording.tasks[step.task].name.is_none()
+            && self.recording.tasks[step.task].process != step.task;
         Pause {
             place: Place::Site(step.site(side)),
             millis,
             stretches: until == Until::Idle,
             until,
             take_port: false,
-            who: self.who(step.task),
+            who: match is_any_thread {
+                true => format!("a thread of `{}`", self.test),
+                false => self.who(step.task),
+            },
             moment: self.moment(step, side),
         }
     }

@@ -145,6 +145,11 @@ impl Points {
         }
     }
 
+    /// Each point's name and where it is, and why there are no more.
+    pub(crate) fn list(&self) -> (impl Iterator<Item = (&String, &Code)>, Option<&String>) {
+        (self.points.iter().map(|(name, point)| (name, &point.code)), self.survey.hidden.as_ref())
+    }
+
     fn static_at(&self, address: u64) -> Option<&str> {
         let next = self.statics.partition_point(|it| it.range.start <= address);
         let before = &self.statics[next.checked_sub(1)?];

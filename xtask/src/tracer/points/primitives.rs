@@ -64,6 +64,7 @@ const CATALOGUE: &[(&str, &str, Access, Receiver)] = {
         ("*JoinHandle", "join poll", Join, Unknown),
         ("thread functions scoped Scope Builder spawn blocking Runtime Handle JoinSet", "spawn spawn_scoped spawn_blocking", Spawn, Unknown),
         ("env", "set_var remove_var", SetVariable, Unknown),
+        ("env", "var var_os vars vars_os", GetVariable, Unknown),
     ]
 };
 

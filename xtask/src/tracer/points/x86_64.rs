@@ -27,7 +27,7 @@ const STACK_POINTER: usize = 7;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Instruction {
     pub address: u64,
-    /// At least 2.
+    /// At least 2 for a call.
     length: u8,
     /// Its first two bytes.
     opening: [u8; 2],
@@ -95,11 +95,14 @@ pub(super) fn read(code: &[u8], address: u64, pointers: &HashMap<u64, u64>) -> B
             held.retain(|holder, _| survives_a_call(holder));
             continue;
         }
-        if matches!(it.code(), Code::Sub_rm64_imm8 | Code::Sub_rm64_imm32)
-            && it.op0_register() == Register::RSP
-            && body.calls.is_empty()
-        {
-            body.entry = body.entry.or(with(Effect::Reserve(it.immediate(1))));
+        let reserved = match (it.code(), it.op0_register()) {
+            (Code::Sub_rm64_imm8 | Code::Sub_rm64_imm32, Register::RSP) => Some(it.immediate(1)),
+            // The short way to make room for one word.
+            (Code::Push_r64, Register::RAX) => Some(8),
+            _ => None,
+        };
+        if body.entry.is_none() && body.calls.is_empty() {
+            body.entry = reserved.map(Effect::Reserve).and_then(with);
         }
         let written = match it.code() {
             Code::Mov_r64_rm64 | Code::Mov_rm64_r64 => value(1),
@@ -208,7 +211,9 @@ impl Instruction {
     /// Takes both of its breakpoints out. No call of it may be on its way to the second.
     pub(crate) fn disarm(&self, tracee: Tracee, bias: u64) {
         // In this order no running thread can meet half of the instruction.
-        patch(tracee, bias + self.address + 1, self.opening[1]);
+        if self.returns() {
+            patch(tracee, bias + self.address + 1, self.opening[1]);
+        }
         patch(tracee, bias + self.address, self.opening[0]);
     }
 }

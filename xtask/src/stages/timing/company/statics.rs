@@ -16,32 +16,42 @@ fn initialises(step: &Step) -> bool {
         && step.code.as_ref().is_some_and(|it| is_once(&it.callee))
 }
 
-/// Where the test counts on `object` to stay as it left it: after it sets a variable, and before it
-/// comes back to a static.
+/// Where the test counts on an object to stay as it left it: after it sets a variable, before it
+/// reads the environment again, and before it comes back to a static.
 fn windows<'a>(run: &TestRun<'a>) -> Vec<(Window<'a>, &'a Object)> {
-    let mut windows: Vec<(Window, &Object)> = Vec::new();
-    for &step in &run.steps {
-        let Some(object) = step.object.as_ref().filter(|_| step.access().is_some()) else {
-            continue;
-        };
-        let mut earlier = run.before(step).filter(|last| last.object == step.object);
-        // A whole shape. A dependency's statics are mostly caches and counters, so they are a guess.
-        let (score, side) = match (object.kind, earlier.next()) {
-            (ObjectKind::Variable, _) => (95, Side::After),
-            (ObjectKind::Static, Some(_)) if step.access() == Some(Access::Unlock) => continue,
-            (ObjectKind::Static, Some(last)) if initialises(last) && !initialises(step) => continue,
-            (ObjectKind::Static, Some(last)) if is_own(last) && is_own(step) => (90, Side::Before),
-            (ObjectKind::Static, Some(_)) => (40, Side::Before),
-            _ => continue,
-        };
-        let alike = || windows.iter().filter(|(_, other)| *other == object);
-        let is_new = alike().all(|(it, _)| it.step.call.target != step.call.target);
-        if let (true, place @ ..FEW) = (is_new, alike().count()) {
-            let score = score * 8 / (8 + place as u32);
-            windows.push((Window { score, step, side }, object));
+    let (mut all, mut variables) = (Vec::<(Window, &Object)>::new(), Vec::new());
+    for &step in run.steps.iter().filter(|step| step.access().is_some()) {
+        let mut add = |score, side, object| all.push((Window { score, step, side }, object));
+        if step.access() == Some(Access::GetVariable) {
+            variables.iter().rev().take(FEW).for_each(|&variable| add(85, Side::Before, variable));
+        }
+        let Some(object) = &step.object else { continue };
+        // Whole shapes. A dependency's statics are mostly caches and counters, so they are a guess.
+        match (object.kind, run.before(step).find(|last| last.object == step.object)) {
+            (ObjectKind::Variable, _) => {
+                add(95, Side::After, object);
+                variables.extend((!variables.contains(&object)).then_some(object));
+            }
+            (ObjectKind::Static, Some(_)) if step.access() == Some(Access::Unlock) => {}
+            (ObjectKind::Static, Some(last)) if initialises(last) && !initialises(step) => {}
+            (ObjectKind::Static, Some(last)) => {
+                add(if is_own(last) && is_own(step) { 90 } else { 40 }, Side::Before, object)
+            }
+            _ => {}
         }
     }
-    windows
+    // An object's first windows and its last, which are those of the first and the last assertion.
+    let mut kept = Vec::new();
+    for (at, &(window, object)) in all.iter().enumerate() {
+        let place = kept.iter().filter(|(_, other)| *other == object).count();
+        if place < 2 * FEW || all[at + 1..].iter().all(|(_, other)| *other != object) {
+            kept.push((
+                Window { score: window.score * 12 / (12 + place as u32), ..window },
+                object,
+            ));
+        }
+    }
+    kept
 }
 
 /// How surely `guest` matters to a host that uses `object`, in hundredths.
@@ -60,9 +70,11 @@ fn interest(guest: &TestRun, object: &Object, host_writes: bool) -> u32 {
 
 pub(super) fn overlaps(host: (usize, &Participant), others: &Others) -> Vec<Overlap> {
     let mut overlaps = Vec::new();
+    let mut crossed_on = Vec::new();
     for (window, object) in windows(host.1.run) {
-        let writes =
-            host.1.run.on_same_object(window.step).any(|it| it.access() != Some(Access::Load));
+        let writes = interest(host.1.run, object, false) == 100;
+        let is_first = !crossed_on.contains(&object);
+        crossed_on.push(object);
         for share in [100, 60] {
             let guests = others.iter().filter(|(_, it)| interest(it.run, object, writes) == share);
             let guests: Vec<_> = guests.copied().take(MOST_GUESTS).collect();
@@ -73,7 +85,7 @@ pub(super) fn overlaps(host: (usize, &Participant), others: &Others) -> Vec<Over
                 let (second, _) = windows(guest.1.run).into_iter().find(|(_, it)| *it == object)?;
                 Some(crossed(host, window, guest, second))
             });
-            overlaps.extend(crossings.take(FEW));
+            overlaps.extend(crossings.take(if is_first { FEW } else { 0 }));
         }
     }
     overlaps

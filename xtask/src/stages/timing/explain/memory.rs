@@ -1,9 +1,10 @@
 //! What happened in memory around a pause there.
 
 use super::{Failed, STEPS_AROUND};
-use crate::model::{Access, Step};
+use crate::model::{Access, Act, Step};
 use crate::stages::timing::memory::{Shape, counts};
 use crate::stages::timing::test_run::TestRun;
+use crate::stages::timing::words::{shared_state, timed_out};
 
 impl<'a> Failed<'a> {
     /// The held thread's accesses before the pause, the latest first, and those after it.
@@ -30,6 +31,16 @@ impl<'a> Failed<'a> {
         }
     }
 
+    /// The static or variable that the held thread was using, in words.
+    pub(crate) fn shared_state(&self) -> Option<String> {
+        self.step.access()?;
+        let (before, _) = self.own();
+        let meanwhile = self.meanwhile();
+        let is_shared = |own: &&Step| meanwhile.iter().any(|other| other.object == own.object);
+        let mut earlier = before.into_iter().rev().filter(is_shared);
+        shared_state(self.step).or_else(|| earlier.find_map(shared_state))
+    }
+
     fn last_on(&self, own: &[&Step], fits: impl Fn(Access) -> bool) -> Option<&'a Step> {
         let meanwhile = self.meanwhile();
         own.iter().filter(|own| own.object.is_some()).find_map(|own| {
@@ -51,9 +62,19 @@ impl<'a> Failed<'a> {
         let changed = || self.changed_meanwhile(&after).or_else(|| self.changed_meanwhile(&before));
         match self.shape() {
             Some(Shape::CheckThenAct | Shape::LostWakeUp | Shape::TornRead) => changed(),
+            // What an executor's threads do among themselves explains nothing.
+            Some(Shape::LateTask) => None,
             _ => {
                 read_too_early().or_else(changed).or_else(|| self.last_on(&before, Access::is_read))
             }
         }
+    }
+
+    /// Whether another thread came to the held one's work, though no timer or sleep had ended.
+    pub(crate) fn was_overtaken(&self) -> bool {
+        self.clash().is_some_and(|clash| {
+            let mut earlier = self.recording.steps.iter().filter(|it| it.began <= clash.began);
+            !earlier.any(|it| it.task == clash.task && (it.act() == Act::Sleep || timed_out(it)))
+        })
     }
 }

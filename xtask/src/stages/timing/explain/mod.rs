@@ -165,6 +165,12 @@ impl<'a> Failed<'a> {
         self.recording.holds.iter().filter_map(wait_for).max().unwrap_or(0)
     }
 
+    /// The longest that another pause of the run held its task.
+    pub(super) fn kept_back_ms(&self) -> u64 {
+        let others = self.recording.holds.iter().filter(|hold| hold.pause > 0);
+        others.map(|hold| (hold.ended - hold.began) / 1000).max().unwrap_or(0)
+    }
+
     pub(super) fn is_alone(&self) -> bool {
         self.meanwhile().is_empty()
     }

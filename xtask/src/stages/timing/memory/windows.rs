@@ -5,6 +5,7 @@
 
 use super::Shape;
 use crate::model::{Access, Act, Side, Step};
+use crate::stages::timing::score::WHOLE_SHAPE;
 use crate::stages::timing::test_run::TestRun;
 
 /// Accesses of two threads that are this close nearly met. It is a few stops of the tracer.
@@ -48,6 +49,7 @@ pub(crate) fn counts(run: &TestRun, other: &Step, step: &Step) -> bool {
     match other.act() {
         // Nobody can tell, unless they ask for the count.
         Act::Memory(Access::Drop) => rivals(run, other).any(|it| it.access() == Some(Access::Load)),
+        Act::Memory(Access::GetVariable) if !std::ptr::eq(other, step) => false,
         // A dependency's accesses are all inside one call of the project's.
         Act::Memory(_) => is_own(other) || !is_own(step),
         Act::Spawn | Act::Exit | Act::SetEnv => false,
@@ -73,7 +75,7 @@ fn score(run: &TestRun, step: &Step, [last, next]: [Option<&Step>; 2], has_faile
     let is_slept_on = run.timers_around(step).next().is_some();
     let by_shape = match (Shape::of(last, next), is_shared(last), is_shared(next)) {
         (Some(Shape::LateTask), ..) if Some(step.task) == run.thread => SWEEP,
-        (Some(Shape::LateTask), ..) if is_slept_on => 100,
+        (Some(Shape::LateTask), ..) if is_slept_on => 110,
         (Some(Shape::LateTask), ..) => 72,
         (Some(Shape::LostWakeUp), true, _) => 92,
         (Some(Shape::CheckThenAct), true, true) if same_object(last, next) => 90,
@@ -100,7 +102,13 @@ fn score(run: &TestRun, step: &Step, [last, next]: [Option<&Step>; 2], has_faile
     let met = others().any(|other| (opens..closes).contains(&other.began));
     // What came about in a run that failed is the best lead that there is.
     let bonus = if has_failed && met { 40 } else { 3 * u32::from(nearly_met) };
-    let score = by_shape.max(by_lateness) + bonus;
+    // The test's assertions are made on its own thread.
+    let is_checked = |end: &Step| {
+        rivals(run, end)
+            .any(|it| Some(it.task) == run.thread && it.access().is_some_and(Access::is_read))
+    };
+    let is_asserted = by_shape >= WHOLE_SHAPE && [last, next].into_iter().flatten().all(is_checked);
+    let score = by_shape.max(by_lateness) + bonus + 6 * u32::from(is_asserted);
     // A dependency has been tested by more people than the project has.
     if step.code.as_ref().is_some_and(|code| code.is_own) { score } else { score * 2 / 3 }
 }
