@@ -146,11 +146,14 @@ impl<'a, 'h> Inquiry<'a, 'h> {
         let mut seeds = Sample::default();
         let measured = self.measure(&mut seeds);
         let seen = rate(seeds.counts);
-        // Other values may fail too, as any two equal bytes do where two zeros did.
-        let rate = match seen.low > least {
-            true => seen,
-            false => Rate { estimate: least, low: least, high: seen.high.max(least) },
-        };
+        // The edge may be one case of many, as two zeros are of two equal bytes. A seed says that.
+        if let Some(seed) = seeds.failing.first().filter(|_| seen.low > 2.0 * least)
+            && measured.is_ok()
+            && self.examine_seed(seed, seeds.counts)?
+        {
+            return Ok(true);
+        }
+        let rate = Rate { estimate: least, low: least, high: seen.high.max(least) };
         let draft = words::edge(&needed, drawn, place, rate, self.first_failed_run);
         self.hunt.known.record_seed(self.test, draft, found, rate);
         measured.map(|()| true)

@@ -53,7 +53,9 @@ pub(super) fn edge(
     let bits = count(minimise::count(needed) as usize, value);
     let bytes: Vec<String> = needed.iter().map(|bits| bits.bytes.start.to_string()).collect();
     let part = match &bytes[..] {
-        _ if needed.iter().any(|bits| bits.draw != drawn.draw) => "earlier draws and ".to_owned(),
+        _ if needed.iter().any(|bits| bits.draw != drawn.draw) => {
+            "several draws, the last of ".to_owned()
+        }
         _ if drawn.draw.length == 1 => String::new(),
         [only] => format!("byte {only} of "),
         [others @ .., last] => format!("bytes {} and {last} of ", others.join(", ")),
