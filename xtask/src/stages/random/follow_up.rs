@@ -268,13 +268,17 @@ impl<'a, 'h> Inquiry<'a, 'h> {
         let count = minimise::boundary(draws.len(), |count| {
             let reseed = |drawn: &Drawn| Override::Reseed { draw: drawn.draw, seed: suspect.seed };
             let overrides = draws[..count].iter().map(reseed).collect();
-            Ok::<_, Stop>(self.run(&Randomness { seed: control, overrides })?.failed())
+            let ran = self.run(&Randomness { seed: control, overrides })?;
+            // One run decides, so it must not be one that a busy machine has made late.
+            Ok::<_, Stop>(ran.failed() && ran.hung == failed.hung)
         })?;
         Ok(draws[..count].last().copied())
     }
 
     fn locate(&mut self, randomness: &Randomness, drawn: &Drawn) -> Result<Option<Excerpt>, Stop> {
         let trial = Trial { draw_to_locate: Some(drawn.draw), ..self.trial(randomness) };
+        // The tracer unwinds the stack within the run's time.
+        let trial = self.hunt.known.patient(trial);
         let stack = self.hunt.run_alone(&trial)?.trace.and_then(|trace| trace.draws.stack);
         Ok(stack.and_then(|stack| SourceLines::default().of_stack(&self.hunt.known, &stack)))
     }
