@@ -1,69 +1,66 @@
 //! Enters a confirmed race in the report.
 
 use super::investigate::Race;
-use super::runner::{Patience, Runner};
+use super::runner::{Past, Patience};
 use super::schedule::Schedule;
-use super::suspect::Precision;
-use crate::hunt::{Confirmed, Draft};
-use crate::model::{Finding, Kind, Nature, Recipe, Severity};
+use super::suspect::{improves, is_same_race};
+use crate::hunt::{Confirmed, Draft, Knowledge};
+use crate::model::{Kind, Nature, Recipe, Severity};
 
-pub(super) fn enter(runner: &mut Runner, race: Race, first_failed_run: u64) {
-    let Race { schedule, sample, comparison, evidence, fix } = race;
+pub(super) fn enter(known: &mut Knowledge, past: &Past, race: Race) {
+    let Race { schedule, sample, comparison, evidence, fix, first_failed_run } = race;
     let (test, failure) = (schedule.test, sample.failure().cloned().unwrap_or_default());
     let is_note = evidence.nature == Nature::TimeBudget
-        && evidence.smallest_pause_ms > runner.tolerance_millis();
-    let races = || {
-        runner.hunt.known.tests[test].findings.iter().filter(|finding| finding.kind == Kind::Timing)
-    };
-    let known = races().find(|finding| finding.failure.has_root_of(&failure));
-    let is_better = |known: &Finding| {
-        known.severity == Severity::Note || Precision::of(&schedule.pauses[0]).improves(known)
-    };
-    if known.is_some_and(|known| is_note || !is_better(known)) {
-        return;
+        && u128::from(evidence.smallest_pause_ms) > known.options.tolerance.as_millis();
+    let findings = &known.tests[test].findings;
+    if let Some(at) = findings.iter().position(|it| is_same_race(known, &schedule, &failure, it)) {
+        let is_graver = !is_note && findings[at].severity == Severity::Note;
+        let is_lighter = is_note && findings[at].severity == Severity::Error;
+        if is_lighter || !(is_graver || improves(&schedule, &failure, &findings[at])) {
+            return;
+        }
+        known.tests[test].findings.remove(at);
     }
     // Which site is found first is chance, so the id comes from the failure, and from its line
     // only where two would otherwise be one.
     let words = failure.message.lines().next().unwrap_or_default().split_whitespace();
     let words = words.filter(|word| !word.contains(|c: char| c == '/' || c.is_ascii_digit()));
     let mut cause = format!("timing: {}", words.collect::<Vec<_>>().join(" "));
-    let id = runner.hunt.known.stored_id(test, &cause);
-    if races().any(|other| other.id == id && !other.failure.has_root_of(&failure)) {
+    let id = known.stored_id(test, &cause);
+    if known.tests[test].findings.iter().any(|other| other.id == id) {
         cause += &failure
             .location
             .as_ref()
             .map_or_else(|| schedule.pauses[0].moment.clone(), ToString::to_string);
     }
 
-    let with = runner.trial(&schedule, Patience::Full);
+    let with = past.trial(known, &schedule, Patience::Full);
     let recipe = Recipe {
         limit_ms: with.limit.as_millis() as u64,
         with: with.provocations,
-        without: runner.trial(&schedule.control(), Patience::Full).provocations,
+        without: past.trial(known, &schedule.control(), Patience::Full).provocations,
     };
     let draft = Draft {
         cause,
         kind: Kind::Timing,
         severity: if is_note { Severity::Note } else { Severity::Error },
-        trigger: trigger(runner, &schedule),
+        trigger: trigger(known, &schedule),
         fix: fix.into(),
         first_failed_run,
         race: Some(evidence),
         origin: None,
     };
-    let findings = &mut runner.hunt.known.tests[test].findings;
-    findings.retain(|it| it.kind != Kind::Timing || !it.failure.has_root_of(&failure));
-    runner.hunt.known.record(test, draft, Confirmed { comparison, recipe, sample });
-    runner.hunt.known.record_chance(test);
+    known.record(test, draft, Confirmed { comparison, recipe, sample });
+    known.record_chance(test);
 }
 
-fn trigger(runner: &Runner, schedule: &Schedule) -> String {
+fn trigger(known: &Knowledge, schedule: &Schedule) -> String {
     let mut trigger = schedule.pauses[0].to_string();
     if let ([_, second], []) = (&schedule.pauses[..], &schedule.company[..]) {
         trigger += &format!(", once {} has waited for that {}", second.who, second.moment);
     }
     for &test in &schedule.company {
-        let name = format!("`{}`", runner.name(test));
+        let name = format!("`{}`", known.tests[test].name);
         if !trigger.contains(&name) {
             trigger += &format!(", while {name} runs in the same process");
         }

@@ -28,6 +28,8 @@ pub(super) struct Race {
     pub comparison: Comparison,
     pub evidence: Evidence,
     pub fix: &'static str,
+    /// Which of the test's paused runs was the first to fail so.
+    pub first_failed_run: u64,
 }
 
 pub(super) enum Verdict {
@@ -72,8 +74,8 @@ impl Inquiry<'_, '_, '_> {
             return Ok(Verdict::Vanished);
         }
         // What looked like a hang may have been a known failure, which comes late.
-        let (known, pause) = (&mut self.runner.hunt.known, &schedule.pauses[0]);
-        let race = first.failure().and_then(|it| known_race(known, schedule.test, pause, it));
+        let known = &mut self.runner.hunt.known;
+        let race = first.failure().and_then(|it| known_race(known, &schedule, it));
         if race.is_some_and(|race| race.severity == Severity::Error) {
             return Ok(Verdict::Known);
         }
@@ -141,7 +143,7 @@ impl Inquiry<'_, '_, '_> {
         // Beyond this, a few paused runs and more controls are the quicker way to be as sure.
         const COSTLY: Duration = Duration::from_millis(600);
         let (control, cost) = (schedule.control(), self.runner.cost_of_failing(schedule, first));
-        let is_few = cost > COSTLY && cost > 4 * self.runner.memory.usual_time(&control);
+        let is_few = cost > COSTLY && cost > 4 * self.runner.past.usual_time(&control);
         let controls = if is_few { CONTROLS_WHEN_COSTLY } else { 1 };
         let significance = significance(&self.runner.hunt.known, schedule.test);
         let mut first = Some(failed_after_its_pause(first));
@@ -228,6 +230,6 @@ impl Inquiry<'_, '_, '_> {
                 .and_then(|failed| self.sources.of(failed.hold, failed.step, root)),
             lanes: failed.as_ref().map(Failed::lanes).unwrap_or_default(),
         };
-        Box::new(Race { schedule, sample, comparison, evidence, fix })
+        Box::new(Race { schedule, sample, comparison, evidence, fix, first_failed_run: 1 })
     }
 }

@@ -1,10 +1,10 @@
 //! Finds races by pausing one task at one site: a system call, or an access to memory.
 //!
 //! ```text
-//! record ── rank, company ── candidates ── follow_up ── investigate, measure ── classify, explain ── finding
+//! record ── rank, company ── candidates ── follow_up, roots ── investigate, measure ── classify, explain ── real_time ── finding
 //! ```
 //!
-//! This file offers the recorded and the paused runs. `follow_up`, `investigate` and `measure` make
+//! This file offers the recorded and the paused runs. `roots`, `investigate` and `measure` make
 //! runs alone, all through `runner`. The rest are functions of recordings.
 
 mod advice;
@@ -18,7 +18,9 @@ mod investigate;
 mod measure;
 mod memory;
 mod rank;
+mod real_time;
 mod record;
+mod roots;
 mod runner;
 mod schedule;
 mod score;
@@ -34,9 +36,9 @@ use crate::exec::Stop;
 use crate::hunt::{Agenda, Hunt, Knowledge, Pass, Stage, TestId};
 use crate::model::{Outcome, StageId, Trial};
 use candidates::{Candidate, Tried};
-use follow_up::Suspects;
 use record::SharedGroup;
-use runner::{Memory, Patience};
+use roots::Suspects;
+use runner::{Past, Patience};
 use schedule::Schedule;
 use sites::{Recorded, Sites};
 use std::collections::HashMap;
@@ -54,7 +56,7 @@ pub(super) struct Timing<S> {
     sites: S,
     tried: Tried,
     paused_runs: HashMap<TestId, u64>,
-    memory: Memory,
+    past: Past,
     suspects: Suspects,
 }
 
@@ -63,8 +65,7 @@ pub(super) enum Experiment {
     Pause(Candidate, SharedGroup),
     /// A pause that has failed, cut to the tolerance.
     Shorter(Schedule, Box<Suspect>, SharedGroup),
-    /// One of those that has failed in virtual time.
-    InRealTime(Box<Experiment>),
+    Check(real_time::Check),
 }
 
 pub(super) enum Lead {
@@ -101,21 +102,17 @@ impl<S: Sites> Stage for Timing<S> {
         run: &mut Experiment,
         agenda: &mut Agenda<Self>,
     ) -> Option<Trial> {
-        let (run, may_skip) = match run {
-            Experiment::InRealTime(run) => (&mut **run, false),
-            run => (run, true),
-        };
-        let (schedule, record) = match run {
+        match run {
             Experiment::Record(test, group, stops) => {
-                return self.first_trial(known, *test, group, (*stops, may_skip), agenda);
+                self.first_trial(known, *test, group, *stops, agenda)
             }
-            Experiment::Shorter(it, ..) => (&*it, false),
-            Experiment::Pause(it, _) => (&it.schedule, it.is_recorded),
-            Experiment::InRealTime(_) => unreachable!("a run is repeated only once"),
-        };
-        let quick = may_skip.then(|| self.memory.virtual_trial(known, schedule)).flatten();
-        let trial = quick.unwrap_or_else(|| self.memory.trial(known, schedule, Patience::Short));
-        Some(Trial { record, ..trial })
+            Experiment::Pause(it, _) => {
+                let trial = self.past.trial(known, &it.schedule, Patience::Short);
+                Some(Trial { record: it.is_recorded, ..trial })
+            }
+            Experiment::Shorter(it, ..) => Some(self.past.trial(known, it, Patience::Short)),
+            Experiment::Check(check) => Some(self.check_trial(known, check)),
+        }
     }
 
     fn learn(
@@ -125,11 +122,15 @@ impl<S: Sites> Stage for Timing<S> {
         ran: Outcome,
         agenda: &mut Agenda<Self>,
     ) {
-        let has_failed = ran.failed() || ran.others.iter().any(|(_, it)| it.failure().is_some());
         match run {
-            Experiment::InRealTime(run) => self.learn(known, *run, ran, agenda),
-            _ if ran.in_virtual_time && has_failed && !runner::missed_its_pause(&ran) => {
-                self.repeat_in_real_time(known, run, agenda);
+            Experiment::Check(check) => self.take_check(known, check, ran, agenda),
+            // Virtual time has just proved to be of no use for it.
+            Experiment::Record(test, group, stops)
+                if ran.in_virtual_time
+                    && !ran.passed()
+                    && known.virtual_time(&[test]).is_none() =>
+            {
+                record::offer(known, test, &group, stops, agenda);
             }
             Experiment::Record(test, group, Recorded::ClockReads) if record::is_too_slow(&ran) => {
                 record::offer(known, test, &group, Recorded::Nothing, agenda);
@@ -165,24 +166,5 @@ impl<S: Sites> Stage for Timing<S> {
                 self.take_up_all(hunt, test, &group, is_last, agenda)
             }
         }
-    }
-}
-
-impl<S: Sites> Timing<S> {
-    fn repeat_in_real_time(&self, known: &Knowledge, run: Experiment, agenda: &mut Agenda<Self>) {
-        let (test, others, cost) = match &run {
-            Experiment::Record(test, group, _) => {
-                (*test, group.borrow().hunted.clone(), known.cost(&[*test]) * record::TRACING_COST)
-            }
-            Experiment::Pause(Candidate { schedule, .. }, _)
-            | Experiment::Shorter(schedule, ..) => {
-                (schedule.test, schedule.others().collect(), self.memory.job_time(schedule))
-            }
-            Experiment::InRealTime(_) => return,
-        };
-        agenda
-            .run(test, Experiment::InRealTime(run.into()), cost)
-            .score(u32::MAX)
-            .for_tests(others);
     }
 }

@@ -76,7 +76,7 @@ impl<S: Sites> Timing<S> {
         known: &Knowledge,
         test: TestId,
         group: &SharedGroup,
-        (stops, may_skip): (Recorded, bool),
+        stops: Recorded,
         agenda: &mut Agenda<Self>,
     ) -> Option<Trial> {
         let cannot_trace = known.head.not_tried.iter().any(|it| it.stage == Some(S::ID));
@@ -84,7 +84,7 @@ impl<S: Sites> Timing<S> {
             self.count_off(known, group, agenda);
             return None;
         }
-        Some(trial(known, test, stops, may_skip))
+        Some(trial(known, test, stops, true))
     }
 
     pub(super) fn take_first_recording(
@@ -151,7 +151,7 @@ impl<S: Sites> Timing<S> {
         }
         if let Some(reason) = ran.trace_error() {
             // It may be this binary's runner, or the whole machine.
-            match self.memory.costs.is_empty() && known.binaries.len() == 1 {
+            match self.past.costs.is_empty() && known.binaries.len() == 1 {
                 true => known.skip_for_all(S::WHAT, Some(S::ID), reason),
                 false => known.tests[test].skip(S::WHAT, Some(S::ID), reason),
             }
@@ -165,7 +165,7 @@ impl<S: Sites> Timing<S> {
             // A paused run has only one of the recording's breakpoints.
             let usual = known.tests[test].usual.filter(|_| S::RECORDED == Recorded::Accesses);
             let cost = usual.unwrap_or(cost);
-            self.memory.costs.insert(test, cost);
+            self.past.costs.insert(test, cost);
             if is_hunted {
                 let runs =
                     S::within(&TestRun::new(&trace.recording, &known.tests[test].name), has_failed);
@@ -214,9 +214,11 @@ impl<S: Sites> Timing<S> {
         group: &SharedGroup,
         agenda: &mut Agenda<Self>,
     ) {
-        for candidate in found {
+        for mut candidate in found {
+            let tests = Vec::from_iter(candidate.schedule.tests());
+            candidate.schedule.is_virtual = known.virtual_time(&tests).is_some();
             let (schedule, rank) = (&candidate.schedule, candidate.rank);
-            let (subject, cost) = (schedule.test, self.memory.search_time(known, schedule));
+            let (subject, cost) = (schedule.test, self.past.job_time(schedule));
             let others: Vec<_> = schedule.others().collect();
             let run = agenda.run(subject, Experiment::Pause(candidate, group.clone()), cost);
             run.score(rank).for_tests(others);

@@ -17,18 +17,20 @@ pub(super) enum Patience {
 
 /// What earlier traced runs say about later ones.
 #[derive(Default)]
-pub(super) struct Memory {
+pub(super) struct Past {
     /// What each test's recorded run cost.
     pub costs: HashMap<TestId, Cost>,
     /// The tests that have hung, or failed only after the short limit, which so will do from now on.
     hangs: HashSet<TestId>,
 }
 
-impl Memory {
+impl Past {
     fn cost(&self, schedule: &Schedule) -> Cost {
         let paused =
             Cost { took: Duration::from_millis(schedule.delay_millis()), ..Cost::default() };
-        schedule.tests().filter_map(|test| self.costs.get(&test).copied()).chain([paused]).sum()
+        let tests = schedule.tests().filter_map(|test| self.costs.get(&test).copied());
+        let real: Cost = tests.chain([paused]).sum();
+        if schedule.is_virtual { Cost { took: real.cpu, ..real } } else { real }
     }
 
     /// How long the run takes if it passes.
@@ -40,24 +42,6 @@ impl Memory {
         self.cost(schedule).job_time()
     }
 
-    /// The same for its first run, which may be in virtual time.
-    pub(super) fn search_time(&self, known: &Knowledge, schedule: &Schedule) -> Duration {
-        let tests: Vec<TestId> = schedule.tests().collect();
-        match known.virtual_time(&tests) {
-            Some(_) => known.search_cost(&tests),
-            None => self.job_time(schedule),
-        }
-    }
-
-    /// The run in virtual time, if its tests mostly sleep. A pause may well be skipped too, but
-    /// not while another task computes.
-    pub(super) fn virtual_trial(&self, known: &Knowledge, schedule: &Schedule) -> Option<Trial> {
-        let mut provocations = schedule.provocations(|test| &known.tests[test].name);
-        provocations.push(known.virtual_time(&Vec::from_iter(schedule.tests()))?);
-        let trial = known.trial(schedule.test, provocations);
-        Some(Trial { limit: trial.limit + Duration::from_millis(schedule.delay_millis()), ..trial })
-    }
-
     pub(super) fn trial(
         &self,
         known: &Knowledge,
@@ -67,13 +51,19 @@ impl Memory {
         let trial =
             known.trial(schedule.test, schedule.provocations(|test| &known.tests[test].name));
         let trial = if patience == Patience::Full { known.patient(trial) } else { trial };
-        Trial { limit: trial.limit + self.usual_time(schedule), backtraces: false, ..trial }
+        // A pause is not skipped while another task computes.
+        let paused = Duration::from_millis(schedule.delay_millis());
+        Trial {
+            limit: trial.limit + self.usual_time(schedule).max(paused),
+            backtraces: false,
+            ..trial
+        }
     }
 }
 
 pub(super) struct Runner<'a, 'h> {
     pub hunt: &'a mut Hunt<'h>,
-    pub memory: &'a mut Memory,
+    pub past: &'a mut Past,
 }
 
 impl Runner<'_, '_> {
@@ -86,7 +76,7 @@ impl Runner<'_, '_> {
     }
 
     pub(super) fn trial(&self, schedule: &Schedule, patience: Patience) -> Trial {
-        self.memory.trial(&self.hunt.known, schedule, patience)
+        self.past.trial(&self.hunt.known, schedule, patience)
     }
 
     pub(super) fn alone(
@@ -99,7 +89,7 @@ impl Runner<'_, '_> {
         let trial = Trial { record, backtraces: record, ..self.trial(schedule, patience) };
         let outcome = self.hunt.run_alone(&trial)?;
         if patience == Patience::Full && self.is_late(schedule, &outcome) {
-            self.memory.hangs.insert(schedule.test);
+            self.past.hangs.insert(schedule.test);
         }
         Ok(outcome)
     }
@@ -112,7 +102,7 @@ impl Runner<'_, '_> {
     /// A run whose hang, if it hangs, can be believed.
     pub(super) fn settled(&mut self, schedule: &Schedule) -> Result<Outcome, Stop> {
         let outcome = self.alone(schedule, Patience::Short, false)?;
-        if outcome.hung && !self.memory.hangs.contains(&schedule.test) {
+        if outcome.hung && !self.past.hangs.contains(&schedule.test) {
             return self.alone(schedule, Patience::Full, false);
         }
         Ok(outcome)

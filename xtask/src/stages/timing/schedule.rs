@@ -12,13 +12,15 @@ pub(crate) struct Schedule {
     pub pauses: Vec<Pause>,
     /// The tests that run in one process, `test` among them. Empty if it runs alone.
     pub company: Vec<TestId>,
+    /// Waits are skipped, so a failure is only a hint until real time has had it too.
+    pub is_virtual: bool,
     /// The longest that `test` has been held in mid-test, to meet its company.
     waited_millis: u64,
 }
 
 impl Schedule {
     pub(super) fn alone(test: TestId, pauses: Vec<Pause>) -> Schedule {
-        Schedule { test, pauses, company: Vec::new(), waited_millis: 0 }
+        Schedule { test, pauses, company: Vec::new(), is_virtual: false, waited_millis: 0 }
     }
 
     /// `tests` are the tests that the overlap's numbers stand for.
@@ -30,6 +32,10 @@ impl Schedule {
     /// The same run, for the result of another of its tests.
     pub(super) fn judging(&self, test: TestId) -> Schedule {
         Schedule { test, ..self.clone() }
+    }
+
+    pub(super) fn in_virtual_time(&self, is_virtual: bool) -> Schedule {
+        Schedule { is_virtual, ..self.clone() }
     }
 
     /// The [`Actor::origin`](crate::model::Actor::origin) of the test's tasks, if it has company.
@@ -116,7 +122,8 @@ impl Schedule {
             pause.until = Until::Elapsed;
             Some(pause)
         };
-        Schedule::alone(self.test, self.pauses.iter().filter_map(own).collect())
+        let pauses = self.pauses.iter().filter_map(own).collect();
+        Schedule::alone(self.test, pauses).in_virtual_time(self.is_virtual)
     }
 
     pub(super) fn provocations<'a>(&self, name: impl Fn(TestId) -> &'a str) -> Vec<Provocation> {
@@ -125,6 +132,7 @@ impl Schedule {
             (!self.company.is_empty()).then_some(Provocation::Threads(self.company.len() as u32));
         let pauses = self.pauses.iter().map(|pause| Provocation::Pause(pause.clone().into()));
         let traced = self.pauses.is_empty().then_some(Provocation::Traced);
-        pauses.chain(beside).chain(threads).chain(traced).collect()
+        let skips = self.is_virtual.then_some(Provocation::VirtualTime);
+        pauses.chain(beside).chain(threads).chain(traced).chain(skips).collect()
     }
 }

@@ -3,7 +3,7 @@
 use super::company::Overlap;
 use super::schedule::Schedule;
 use crate::hunt::{Knowledge, TestId};
-use crate::model::{Act, Failure, Finding, Kind, Pause, Severity, Site};
+use crate::model::{Act, Failure, Finding, Kind, Outcome, Pause, Severity, Site};
 use crate::tracer::target;
 
 pub(crate) struct Suspect {
@@ -19,20 +19,9 @@ pub(crate) struct Suspect {
     pub number: u64,
 }
 
-/// The test's finding of that kind for the same root.
-pub(super) fn known_finding<'h>(
-    known: &'h mut Knowledge,
-    kind: Kind,
-    test: TestId,
-    failure: &Failure,
-) -> Option<&'h mut Finding> {
-    let mut findings = known.tests[test].findings.iter_mut();
-    findings.find(|finding| finding.kind == kind && finding.failure.has_root_of(failure))
-}
-
 /// How much a pause says about its race. One failure can be had by many, and gets the best.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(super) enum Precision {
+enum Precision {
     /// At a thread's start, sleep or wake-up, which only happens to lie in the window.
     Thread,
     /// At an access to memory.
@@ -42,7 +31,7 @@ pub(super) enum Precision {
 }
 
 impl Precision {
-    pub(super) fn of(pause: &Pause) -> Precision {
+    fn of(pause: &Pause) -> Precision {
         let Some(Site { call, .. }) = pause.site() else { return Precision::Thread };
         let is_forked = call.actor.branch.contains("fork");
         match call.act {
@@ -57,28 +46,64 @@ impl Precision {
             _ => Precision::Call,
         }
     }
-
-    /// Whether a pause of this precision would say more than `finding` does.
-    pub(super) fn improves(self, finding: &Finding) -> bool {
-        finding.severity == Severity::Error
-            && finding.pause().is_some_and(|it| Precision::of(it) < self)
-    }
 }
 
-/// The race of which `pause` is only one more site, if it gives `failure`.
+/// Whether `finding` is the race that `schedule` shows by `failure`. One test that disturbs another
+/// can fail any of its assertions, so two tests have one race.
+pub(super) fn is_same_race(
+    known: &Knowledge,
+    schedule: &Schedule,
+    failure: &Failure,
+    finding: &Finding,
+) -> bool {
+    let other = finding.race.as_ref().and_then(|race| race.other_test.as_ref());
+    let is_same_pair = schedule.company.len() == 2
+        && schedule.others().next().map(|test| &known.tests[test].name) == other;
+    finding.kind == Kind::Timing && (is_same_pair || finding.failure.has_root_of(failure))
+}
+
+/// Whether `schedule` with `failure` would say more than `finding`, which is of the same race.
+pub(super) fn improves(schedule: &Schedule, failure: &Failure, finding: &Finding) -> bool {
+    let logged = |failure: &Failure| failure.matches_log == Some(true);
+    let known = finding.pause().map_or(Precision::Call, Precision::of);
+    let is_more_precise =
+        finding.severity == Severity::Error && known < Precision::of(&schedule.pauses[0]);
+    (logged(failure), is_more_precise) > (logged(&finding.failure), false)
+}
+
+/// The race of which `schedule` is only one more site, if it gives `failure`.
 pub(super) fn known_race<'h>(
     known: &'h mut Knowledge,
-    test: TestId,
-    pause: &Pause,
+    schedule: &Schedule,
     failure: &Failure,
 ) -> Option<&'h mut Finding> {
-    let race = known_finding(known, Kind::Timing, test, failure);
-    race.filter(|race| !Precision::of(pause).improves(race))
+    let mut findings = known.tests[schedule.test].findings.iter();
+    let at = findings.position(|finding| is_same_race(known, schedule, failure, finding))?;
+    Some(&mut known.tests[schedule.test].findings[at]).filter(|it| !improves(schedule, failure, it))
 }
 
 impl Suspect {
+    /// `ran` is a run of `schedule` that failed.
+    pub(super) fn of(schedule: Schedule, ran: &Outcome, number: u64) -> Suspect {
+        let (failure, hung) = (ran.failure().cloned().unwrap_or_default(), ran.hung);
+        Suspect {
+            schedule,
+            overlap: None,
+            score: 0,
+            failure,
+            hung,
+            fails_when_short: false,
+            number,
+        }
+    }
+
     pub(super) fn known_race<'h>(&self, known: &'h mut Knowledge) -> Option<&'h mut Finding> {
-        known_race(known, self.schedule.test, &self.schedule.pauses[0], &self.failure)
+        known_race(known, &self.schedule, &self.failure)
+    }
+
+    /// Its failure, unless that is only a hint.
+    pub(super) fn real_failure(&self) -> Option<&Failure> {
+        (!self.schedule.is_virtual).then_some(&self.failure)
     }
 
     pub(super) fn shares_root(&self, other: &Suspect) -> bool {

@@ -1,7 +1,7 @@
 //! Records changes to the first process's environment, which take no system call.
 
 use super::Chosen;
-use crate::model::{Act, Side};
+use crate::model::{Act, ObjectKind, Side};
 use crate::tracer::interceptor::{Interceptor, Origin};
 use crate::tracer::journal::Entry;
 use crate::tracer::objects::Operand;
@@ -61,7 +61,11 @@ impl Changes {
             && tree.journal.task(task).process == 0
         {
             for name in environment.changed(tracee) {
-                tree.journal.moment(task, Act::SetEnv, Operand::word(name));
+                tree.journal.moment(
+                    task,
+                    Act::SetEnv,
+                    Operand::new(ObjectKind::Variable, &name, &name),
+                );
             }
         }
     }

@@ -64,6 +64,9 @@ impl<'a> Failed<'a> {
             Some(Shape::CheckThenAct | Shape::LostWakeUp | Shape::TornRead) => changed(),
             // What an executor's threads do among themselves explains nothing.
             Some(Shape::LateTask) => None,
+            _ if self.step.access() == Some(Access::GetVariable) => {
+                self.meanwhile().into_iter().rfind(|it| it.access() == Some(Access::SetVariable))
+            }
             _ => {
                 read_too_early().or_else(changed).or_else(|| self.last_on(&before, Access::is_read))
             }
