@@ -1,10 +1,10 @@
 //! The families of a report, and how many of its tests each has covered.
 //!
-//! A family is a set of conditions, or the stage that has its name. Both are read off the report,
+//! A family is a set of conditions, or a stage of its own. Both are read off the report,
 //! so the page shows a new one with no change here or in its script.
 
 use crate::model::{
-    ConditionUse, Family, Finding, Kind, Provocation, Report, StageId, Test, Verdict,
+    ConditionUse, Family, Finding, Kind, Pause, Provocation, Report, StageId, Test, Verdict,
 };
 use crate::output::words;
 use clap::ValueEnum;
@@ -67,7 +67,9 @@ const ABOUT: &[(&str, &str)] = &[
     ("company", "the other tests of its binary"),
     ("leaks", "a look for processes left behind"),
     ("reruns", "plain reruns"),
+    ("random", "other random values"),
     ("timing", "pauses at system calls"),
+    ("memory", "pauses at atomics, locks and channels"),
     ("pairs", "two conditions together"),
 ];
 
@@ -91,8 +93,10 @@ fn stage_of(finding: &Finding) -> StageId {
             _ => StageId::Pairs,
         },
         Kind::Order | Kind::Concurrency => StageId::Company,
+        Kind::Timing if finding.pause().is_some_and(Pause::is_in_memory) => StageId::Memory,
         Kind::Timing => StageId::Timing,
         Kind::Leak => StageId::Leaks,
+        Kind::Random if finding.has_seed() => StageId::Random,
         Kind::Random => StageId::Reruns,
     }
 }
@@ -103,7 +107,7 @@ pub(super) fn coverage(report: &Report) -> Vec<Covered<'_>> {
     stages.extend(words::claimed_stages(report));
     let line = |family: &Family| {
         let name = family.to_string();
-        let stage = stages.iter().copied().find(|stage| stage.to_string() == name);
+        let stage = family.stage().filter(|stage| stages.contains(stage));
         let all: Vec<_> = report.conditions.iter().filter(|it| it.family == *family).collect();
         let in_use: Vec<_> = all.iter().copied().filter(|it| it.not_tried.is_none()).collect();
         let is_about_it =
