@@ -29,7 +29,9 @@ fn the_fixtures_work_alone_and_bring_few_crates() {
         // Not in a sandbox: cargo needs the user's toolchain and registry.
         let mut cargo = Command::new(env!("CARGO"));
         cargo.args(args.split(' ')).arg("--offline").current_dir(&copy);
-        cargo.env("CARGO_TARGET_DIR", copy.join("target"));
+        // The runner's specimens have built most of the dependencies there, with this profile.
+        cargo.env("CARGO_TARGET_DIR", copy.with_file_name("runner-target"));
+        cargo.env("CARGO_PROFILE_DEV_DEBUG", "false");
         let process = Process::spawn(cargo);
         // A clean build on a busy machine takes minutes.
         let exit = Wait::exit(&process).timeout(Duration::from_secs(900)).wait();
