@@ -73,7 +73,10 @@ impl Report {
 /// Lower for a failure that needs less in order to happen on the project's own machines.
 fn rank(finding: &Finding) -> u8 {
     let needs_a_stall = finding.race.as_ref().is_some_and(|it| it.nature == Nature::TimeBudget);
+    let is_bare_rate = finding.recipe.with == finding.recipe.without;
     match finding.kind {
+        // The log has shown that it happens, so what matters is why.
+        Kind::Random if is_bare_rate && finding.failure.matches_log == Some(true) => u8::MAX,
         Kind::Random => 0,
         Kind::Timing if !needs_a_stall => 1,
         Kind::Concurrency => 2,

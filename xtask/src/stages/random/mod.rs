@@ -105,7 +105,8 @@ fn is_light(known: &Knowledge, test: TestId) -> bool {
 }
 
 fn has_seed(known: &Knowledge, test: TestId) -> bool {
-    known.tests[test].findings.iter().any(Finding::has_seed)
+    let is_wanted = |finding: &&Finding| finding.failure.matches_log != Some(false);
+    known.tests[test].findings.iter().filter(is_wanted).any(Finding::has_seed)
 }
 
 impl Stage for Random {

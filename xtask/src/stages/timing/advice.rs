@@ -14,6 +14,8 @@ pub(super) fn fix(
     message: &str,
 ) -> &'static str {
     let says = |parts: &[&str]| parts.iter().any(|part| message.contains(part));
+    // A loop that polls sleeps too.
+    let is_fixed_sleep = seen.slept.is_some() && !seen.look_was_waiting;
     let main = &schedule.pauses[0];
     let shape = main.site().map(|site| (site.call.act, site.call.target.as_str()));
     let mut acts = schedule.pauses.iter().filter_map(|pause| Some(pause.site()?.call.act));
@@ -52,11 +54,11 @@ pub(super) fn fix(
             "The reader may be gone before the write. Accept `ErrorKind::BrokenPipe` where it need not \
              read, and judge it by its exit status."
         }
-        Some((Act::Bind | Act::Listen, ..)) if seen.slept.is_none() => {
+        Some((Act::Bind | Act::Listen, ..)) if !is_fixed_sleep => {
             "A socket's address exists before it takes connections. Listen before starting the thread \
              or saying `ready`, or connect again until it succeeds."
         }
-        _ if seen.slept.is_some() && seen.expired.is_none() => {
+        _ if is_fixed_sleep && seen.expired.is_none() => {
             "A sleep stands in for the other side's work. Wait for that itself: join the thread, \
              receive from a channel, or poll with a deadline that only a hang can reach."
         }
