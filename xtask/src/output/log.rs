@@ -70,7 +70,9 @@ fn near_miss(report: &Report, logged: &LoggedFailure, tests: &[&Test]) -> Option
     } else if tests.iter().all(|test| test.verdict == Verdict::Broken) {
         "it always fails here, in another way; mend that first"
     } else {
-        report.has_other_failure(logged).then_some("the test also fails as shown above, which may or may not have the same cause")?
+        report.has_other_failure(logged).then_some(
+            "the test also fails as shown above, which may or may not have the same cause",
+        )?
     };
     Some(text.to_owned())
 }

@@ -54,6 +54,10 @@ impl Workspace {
             };
             (self.flags.all_features, self.flags.no_default_features) = (all, no_default);
             self.flags.features = named.into_iter().filter(is_theirs).collect();
+            if self.flags.chooses_features() {
+                let flags = self.flags.build_flags().join(" ");
+                eprintln!("Building with `{flags}`, after the log; `--features` overrides that.");
+            }
         }
         true
     }

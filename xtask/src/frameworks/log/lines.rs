@@ -6,6 +6,8 @@ pub(super) fn plain(text: &str) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     // `gh` and some log viewers spell the escape character out.
     let text = text.replace("^[[", "\x1b[").replace("␛[", "\x1b[");
+    // Text that was copied from a page has spaces that do not break.
+    let text = text.replace('\u{a0}', " ");
     // A carriage return starts a line anew, so what follows it stands by itself.
     for raw in text.split('\n').flat_map(|line| line.trim_end_matches('\r').split('\r')) {
         let raw = escapes::strip(raw);

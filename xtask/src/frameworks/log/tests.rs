@@ -161,13 +161,13 @@ proptest! {
             "[2026-01-02T03:04:05.123Z] ", "#12 3.456 ", "section_end:1:step\r\x1b[0K",
         ][..]),
         colour in prop::sample::select(&["", "\x1b[1;31m", "^[[0m"][..]),
-        end in "\r?\n", is_utf16: bool,
+        end in "\r?\n", is_utf16: bool, space in "[ \u{a0}]",
     ) {
         let dress = |line: &str| {
             let line = line.replace("FAIL", &format!("{colour}FAIL")).replace("Running", &format!("Running{colour}"));
             // A section's mark is a line of its own, which never comes inside a message.
             let prefix = if prefix.starts_with("section") && !is_cargos(&line) { "" } else { prefix };
-            format!("{prefix}{line}{end}")
+            format!("{prefix}{}{end}", line.replace(' ', &space))
         };
         let text: String = ["\u{feff}".to_owned()].into_iter().chain(log.lines().map(dress)).collect();
         let bytes = match is_utf16 {
