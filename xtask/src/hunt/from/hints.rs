@@ -1,7 +1,7 @@
 //! Where to look first, going by a logged message. A wrong hint only changes the order of the search.
 
 use crate::frameworks::log::Entry;
-use crate::model::StageId;
+use crate::model::StageId::{self, Clock, Company, Conditions, Memory, Random, Timing};
 
 /// The condition that stands for a busy CI machine.
 pub(super) const LOAD: &str = "cpu-contention";
@@ -9,16 +9,16 @@ pub(super) const LOAD: &str = "cpu-contention";
 /// Parts of a message in lower case, the stages that they point to, and how the names of the
 /// conditions start that they point to.
 #[rustfmt::skip]
-const SIGNS: &[(&[&str], &[&str], &[&str])] = &[
+const SIGNS: &[(&[&str], &[StageId], &[&str])] = &[
     (&["timed out", "timedout", "timeout", "elapsed", "deadline", "it hung", "never", "in time", "wouldblock"],
-        &["timing", "memory"], &[]),
+        &[Timing, Memory], &[]),
     (&["refused", "connectionreset", "brokenpipe", "broken pipe", "disconnected", "recverror", "senderror"],
-        &["timing"], &["proxy"]),
-    (&["addrinuse", "already in use"], &["timing", "company"], &["port-"]),
+        &[Timing], &["proxy"]),
+    (&["addrinuse", "already in use"], &[Timing, Company], &["port-"]),
     (&["text file busy", "executablefilebusy", "alreadyexists", "notempty", "bad file descriptor", "ebadf",
-        "notpresent", "poisonerror", "already set", "already initiali"], &["timing", "company", "memory"], &[]),
-    (&["notfound", "no such file", "kind: empty", "eof while parsing"], &["timing", "company"], &["home-"]),
-    (&["unexpectedeof", "writezero", "fill whole buffer"], &["timing"], &["short-"]),
+        "notpresent", "poisonerror", "already set", "already initiali"], &[Timing, Company, Memory], &[]),
+    (&["notfound", "no such file", "kind: empty", "eof while parsing"], &[Timing, Company], &["home-"]),
+    (&["unexpectedeof", "writezero", "fill whole buffer"], &[Timing], &["short-"]),
     (&["interrupted", "eintr"], &[], &["eintr"]),
     (&["no child process", "echild"], &[], &["sigchld-ignored"]),
     (&["too many open files", "emfile"], &[], &["few-open-files"]),
@@ -33,13 +33,13 @@ const SIGNS: &[(&[&str], &[&str], &[&str])] = &[
     (&["gpg"], &[], &["git-signing"]),
     (&["\"master\"", "\"main\"", "'master'", "'main'"], &[], &["git-default-branch"]),
     (&["not a git repository", "not a tty", "not a terminal"], &[], &["git-dir", "stdin-"]),
-    (&["systemtimeerror", "expired", "utc", "gmt", "midnight"], &["clock"], &["zone-"]),
-    (&["left != right", "left: [", "left: {"], &["random"], &["directory-order"]),
+    (&["systemtimeerror", "expired", "utc", "gmt", "midnight"], &[Clock], &["zone-"]),
+    (&["left != right", "left: [", "left: {"], &[Random], &["directory-order"]),
 ];
 
 #[derive(Default)]
 pub(super) struct Hints {
-    stages: Vec<&'static str>,
+    stages: Vec<StageId>,
     conditions: Vec<&'static str>,
 }
 
@@ -55,19 +55,19 @@ impl Hints {
             }
         }
         if has_date_or_time(&message) {
-            hints.stages.push("clock");
+            hints.stages.push(Clock);
             hints.conditions.push("zone-");
         }
         if !hints.conditions.is_empty() {
-            hints.stages.push("conditions");
+            hints.stages.push(Conditions);
         }
         // With a process for each test, the others can reach it only through files and ports.
-        hints.stages.retain(|stage| !(entry.is_isolated && *stage == "company"));
+        hints.stages.retain(|stage| !(entry.is_isolated && *stage == Company));
         hints
     }
 
     pub(super) fn has_stage(&self, stage: StageId) -> bool {
-        !self.stages.is_empty() && self.stages.contains(&&*stage.to_string())
+        self.stages.contains(&stage)
     }
 
     pub(super) fn has_condition(&self, name: &str) -> bool {
@@ -78,4 +78,17 @@ impl Hints {
 fn has_date_or_time(message: &str) -> bool {
     let shape: String = message.chars().map(|c| if c.is_ascii_digit() { '0' } else { c }).collect();
     ["0000-00-00", "00:00:00"].iter().any(|form| shape.contains(form))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::conditions::BUILT_IN;
+
+    #[test]
+    fn every_hint_points_to_a_condition_that_exists() {
+        for start in SIGNS.iter().flat_map(|(.., conditions)| *conditions).chain(&[LOAD]) {
+            assert!(BUILT_IN.iter().any(|condition| condition.name.starts_with(start)), "{start}");
+        }
+    }
 }
