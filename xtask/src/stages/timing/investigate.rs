@@ -10,7 +10,7 @@ use super::suspect::{Suspect, known_race};
 use super::test_run::is_channel;
 use super::{advice, words};
 use crate::exec::Stop;
-use crate::model::{Evidence, Outcome, Recording, Severity, Source, Until};
+use crate::model::{Evidence, Nature, Outcome, Recording, Severity, Source, Until};
 use crate::stages::investigate::significance;
 use crate::stages::source::SourceLines;
 use crate::stats::{Comparison, Significance, compare};
@@ -176,7 +176,7 @@ impl Inquiry<'_, '_, '_> {
             &schedule.company
         };
         let tests: Vec<String> = tests.iter().map(|&test| self.runner.name(test).into()).collect();
-        let failed =
+        let mut failed =
             recording(&sample).and_then(|recording| Failed::new(recording, &tests, self.passed));
         seen.other_test = schedule.others().next().map(|other| self.runner.name(other).into());
         if let Some(failed) = &failed {
@@ -214,6 +214,7 @@ impl Inquiry<'_, '_, '_> {
         let (nature, mut reasons) = classify(&seen, self.runner.tolerance_millis());
         let message = sample.failure().map_or("", |failure| &failure.message);
         let fix = advice::fix(&schedule, nature, &seen, message);
+        failed.iter_mut().for_each(|it| it.is_time_budget = nature == Nature::TimeBudget);
         let meanwhile = failed.as_ref().and_then(Failed::summary);
         let said_twice =
             seen.early_look.filter(|look| meanwhile.iter().any(|it| it.contains(look)));

@@ -89,7 +89,10 @@ impl<S: Sites> Stage for Timing<S> {
 
     /// Records each test afresh in each pass, since a recording is one schedule of many.
     fn plan(&mut self, known: &mut Knowledge, group: &[TestId], agenda: &mut Agenda<Self>) {
-        group.iter().for_each(|&test| self.offer_postponed(test, agenda));
+        for &test in group {
+            S::excuse(known, test);
+            self.offer_postponed(test, agenda);
+        }
         let size = if agenda.pass == Pass::Plan { LEAST_GROUP } else { GROUP.1 };
         let mut members = known.with_neighbours(group, size);
         members.retain(|&test| self.sites.is_worth_recording(known, test, agenda.pass));

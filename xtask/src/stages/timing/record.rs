@@ -7,7 +7,7 @@ use super::test_run::TestRun;
 use super::{Experiment, Lead, Timing};
 use crate::exec::Stop;
 use crate::hunt::{Agenda, Cost, Hunt, Knowledge, TestId};
-use crate::model::{Outcome, Provocation, Recording, StageId, Trial};
+use crate::model::{Outcome, Provocation, Recording, Trial};
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -96,8 +96,7 @@ impl<S: Sites> Timing<S> {
         agenda: &mut Agenda<Self>,
     ) {
         let hunted = group.borrow().hunted.clone();
-        let is_final =
-            Self::is_usable(known, test, &ran) || ran.trace_error().is_some() || is_too_slow(&ran);
+        let is_final = Self::is_usable(&ran) || ran.trace_error().is_some() || is_too_slow(&ran);
         if is_final || hunted.binary_search(&test).is_err() {
             return self.take_recording(known, test, &group, ran, agenda);
         }
@@ -127,13 +126,9 @@ impl<S: Sites> Timing<S> {
         Ok(())
     }
 
-    /// Breakpoints slow one thread and not another, so a failure under them is a lead and no
-    /// obstacle, unless the test fails under any tracing.
-    fn is_usable(known: &Knowledge, test: TestId, ran: &Outcome) -> bool {
-        let bears_tracing =
-            !known.is_excused(test, StageId::Timing) || known.tests[test].by_chance.is_some();
-        let is_a_lead = S::RECORDED == Recorded::Accesses && ran.failed() && !is_too_slow(ran);
-        ran.passed() || is_a_lead && bears_tracing
+    /// Breakpoints slow one thread and not another, so a failure under them is a lead and no obstacle.
+    fn is_usable(ran: &Outcome) -> bool {
+        ran.passed() || S::RECORDED == Recorded::Accesses && ran.failed() && !is_too_slow(ran)
     }
 
     /// Offers the test's own pauses.
@@ -155,7 +150,7 @@ impl<S: Sites> Timing<S> {
                 true => known.skip_for_all(S::WHAT, Some(S::ID), reason),
                 false => known.tests[test].skip(S::WHAT, Some(S::ID), reason),
             }
-        } else if !Self::is_usable(known, test, &ran) {
+        } else if !Self::is_usable(&ran) {
             if is_hunted && !known.tests[test].tried.contains(&S::ID) {
                 known.tests[test].skip(S::WHAT, Some(S::ID), &fails_traced(&ran));
             }
@@ -220,10 +215,10 @@ impl<S: Sites> Timing<S> {
             let (schedule, rank) = (&candidate.schedule, candidate.rank);
             let (subject, cost) = (schedule.test, self.past.job_time(schedule));
             let others: Vec<_> = schedule.others().collect();
+            let may_join = !candidate.is_recorded;
             let run = agenda.run(subject, Experiment::Pause(candidate, group.clone()), cost);
             run.score(rank).for_tests(others);
-            // A hold in memory is recorded, for the sites that it opens.
-            if S::ID == StageId::Timing {
+            if may_join {
                 run.may_join(crate::hunt::Aspect::Hold);
             }
         }

@@ -24,6 +24,9 @@ pub(crate) trait Sites: Default + 'static {
     const RUNS: u32;
     const RECORDED: Recorded;
 
+    /// Says why the test cannot be paused, where that is known before any run.
+    fn excuse(_known: &mut Knowledge, _test: TestId) {}
+
     fn is_worth_recording(&self, known: &Knowledge, test: TestId, pass: Pass) -> bool;
 
     /// Takes from a hunted test's recorded run what is not a site.

@@ -20,6 +20,8 @@ pub(super) struct Failed<'a> {
     pub step: &'a Step,
     /// The tests in the run, in the order in which they start.
     tests: &'a [String],
+    /// Any delay would have done, so no access of another thread's is to blame.
+    pub is_time_budget: bool,
     /// Each call's result in runs that passed.
     usual: HashMap<Call, &'a Step>,
 }
@@ -40,7 +42,14 @@ impl<'a> Failed<'a> {
     ) -> Option<Failed<'a>> {
         let hold = recording.holds.iter().find(|hold| hold.pause == 0)?;
         let usual = passed.steps.iter().map(|step| (alone(&step.call), step)).collect();
-        Some(Failed { recording, hold, step: recording.steps.get(hold.step)?, tests, usual })
+        Some(Failed {
+            recording,
+            hold,
+            step: recording.steps.get(hold.step)?,
+            tests,
+            is_time_budget: false,
+            usual,
+        })
     }
 
     fn test_of(&self, index: usize) -> Option<String> {
@@ -196,11 +205,13 @@ impl<'a> Failed<'a> {
         };
         // A shorter wait is one round of a poll.
         const DEADLINE_US: u64 = 20_000;
-        (self.clash())
+        (self.clash().filter(|_| !self.is_time_budget))
             .or_else(|| self.expired().filter(|wait| wait.timer >= Some(DEADLINE_US)))
             .or_else(|| candidates().find(|step| self.is_unusual(step) && !is_retried(step)))
             .or_else(|| meanwhile.iter().copied().find(is_telling))
-            .or_else(|| self.early_look())
+            .or_else(|| {
+                self.early_look().filter(|_| !self.is_time_budget || self.step.access().is_none())
+            })
             .or_else(|| Some(self.step).filter(|step| step.act() == Act::Clock))
     }
 

@@ -15,7 +15,7 @@ use super::rank::ScoredRun;
 use super::sites::{Recorded, Sites};
 use super::test_run::TestRun;
 use crate::hunt::{Knowledge, Pass, TestId};
-use crate::model::{Outcome, Pause, Recording, StageId, Survey, TargetKind};
+use crate::model::{NotTried, Outcome, Pause, Recording, StageId, Survey, TargetKind};
 use std::collections::HashMap;
 use std::time::Duration;
 
@@ -38,6 +38,22 @@ impl Sites for Accesses {
     const RUNS: u32 = 3;
     const RECORDED: Recorded = Recorded::Accesses;
 
+    /// Whatever keeps a test from being traced holds here too. One that fails by chance may only
+    /// have been unlucky.
+    fn excuse(known: &mut Knowledge, test: TestId) {
+        let reason = |entries: &[NotTried]| {
+            let entry = entries.iter().find(|entry| entry.stage == Some(StageId::Timing));
+            entry.map(|entry| entry.reason.clone())
+        };
+        if let Some(reason) = reason(&known.head.not_tried) {
+            return known.skip_for_all(Self::WHAT, Some(Self::ID), &reason);
+        }
+        let state = &mut known.tests[test];
+        if let Some(reason) = reason(&state.not_tried).filter(|_| state.by_chance.is_none()) {
+            state.skip(Self::WHAT, Some(Self::ID), &reason);
+        }
+    }
+
     fn is_worth_recording(&self, known: &Knowledge, test: TestId, pass: Pass) -> bool {
         let (state, target) = (&known.tests[test], &known.binary(test).target);
         let survey = self.surveys.get(&state.index.0);
@@ -50,7 +66,9 @@ impl Sites for Accesses {
         };
         let has_siblings = target.runs_several_tests() && target.tests.len() > 1;
         let has_points = survey.is_none_or(|it| it.points > 0 || it.hidden.is_some());
-        has_points && (state.has_threads != Some(false) || has_siblings && may_share)
+        has_points
+            && !known.is_excused(test, Self::ID)
+            && (state.has_threads != Some(false) || has_siblings && may_share)
     }
 
     fn take_note(&mut self, known: &mut Knowledge, test: TestId, ran: &Outcome) {
