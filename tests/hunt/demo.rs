@@ -1,4 +1,4 @@
-//! The README's first command. Its race is tested with the other races.
+//! The README's demo. Its race is tested with the other races.
 
 use steadfast_tests::hunt::assert_has;
 use steadfast_tests::hunter;
