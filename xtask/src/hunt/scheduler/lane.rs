@@ -112,11 +112,13 @@ impl<'a> Lane<'a> {
     }
 
     /// Takes the next tests to plan for, if it needs more and they are ready. With `is_idle`,
-    /// nothing is running that could make any more of them so.
+    /// nothing is running that could make any more of them so. A test that `awaits_its_turn` is not
+    /// slow: the jobs have been busy with other work.
     pub(super) fn next_group(
         &mut self,
         known: &Knowledge,
         is_ready: impl Fn(TestId) -> bool,
+        awaits_its_turn: impl Fn(TestId) -> bool,
         (now, is_idle): (Duration, bool),
     ) -> Option<Vec<TestId>> {
         let enough = if self.runs.joinable.is_empty() { ENOUGH_ON_OFFER } else { ENOUGH_TO_JOIN };
@@ -128,7 +130,9 @@ impl<'a> Lane<'a> {
         let (mut group, stragglers): (Vec<_>, Vec<_>) =
             near().filter(|test| binary.contains(test)).partition(|&test| is_ready(test));
         if group.len() < self.group_size && !stragglers.is_empty() && !is_idle {
-            let waiting = self.waiting.filter(|(ready, _)| *ready == group.len());
+            // Each part of a group is filled up with neighbours, so a needless split is dear.
+            let is_held_up = !stragglers.iter().all(|&test| awaits_its_turn(test));
+            let waiting = self.waiting.filter(|(ready, _)| is_held_up && *ready == group.len());
             let (_, since) = *self.waiting.insert(waiting.unwrap_or((group.len(), now)));
             let usual =
                 group.iter().map(|&test| known.tests[test].took()).min().unwrap_or_default();

@@ -140,6 +140,10 @@ impl Scheduler<'_, '_> {
         let (now, mut has_planned) = (self.hunt.now(), false);
         for at in 0..self.lanes.len() {
             let traits = self.lanes[at].traits;
+            let is_awaited =
+                |id| id == StageId::Baseline || id == StageId::Timing && traits.waits_for_recording;
+            let mut awaited = self.lanes.iter().filter(|lane| is_awaited(lane.traits.id));
+            let has_runs_on_offer = awaited.any(|lane| !lane.runs.offers.is_empty());
             loop {
                 let (known, open) = (&self.hunt.known, &self.open);
                 let is_ready = |test: TestId| {
@@ -151,7 +155,9 @@ impl Scheduler<'_, '_> {
                 };
                 // What one stage plans now can make more tests ready for the next.
                 let moment = (now, is_idle && !has_planned);
-                let Some(group) = self.lanes[at].next_group(known, is_ready, moment) else { break };
+                let awaits_its_turn = |test| has_runs_on_offer && !self.running.has(test);
+                let group = self.lanes[at].next_group(known, is_ready, awaits_its_turn, moment);
+                let Some(group) = group else { break };
                 self.plan_group(at, &group);
                 has_planned = true;
             }

@@ -95,7 +95,10 @@ impl<S: Sites> Stage for Timing<S> {
         }
         let size = if agenda.pass == Pass::Plan { LEAST_GROUP } else { GROUP.1 };
         let mut members = known.with_neighbours(group, size);
-        members.retain(|&test| self.sites.is_worth_recording(known, test, agenda.pass));
+        let is_worth_it = |&test: &TestId| self.sites.is_worth_recording(known, test, agenda.pass);
+        // Neighbours are recorded only as partners.
+        let needs_partners = group.iter().any(is_worth_it);
+        members.retain(|test| needs_partners && is_worth_it(test));
         record::offer_all(known, group, members, agenda);
     }
 

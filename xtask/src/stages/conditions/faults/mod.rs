@@ -102,6 +102,7 @@ impl Stage for Faults {
                     state.uses = Some(uses);
                     offer_for_pass(known, test, agenda);
                 }
+                _ if ran.hung => skip(known, test, "tracing slows it down too much"),
                 _ => skip(known, test, "it failed when traced with nothing altered"),
             },
             (Experiment::Apply(_, faults), Some(failure)) => {
