@@ -9,7 +9,7 @@ use crate::conditions::ruled_out;
 use crate::exec::Stop;
 use crate::hunt::{Agenda, Aspect, Confirmed, Draft, Hunt, Knowledge, Pass, Stage, TestId};
 use crate::model::{
-    Failure, Fault, FaultKind, ListingOrder, Outcome, Provocation, Recipe, StageId, Trial,
+    Altered, Failure, Fault, FaultKind, ListingOrder, Outcome, Provocation, Recipe, StageId, Trial,
 };
 use crate::stages::source::SourceLines;
 use crate::stages::{chance, investigate};
@@ -106,8 +106,14 @@ impl Stage for Faults {
                 _ => skip(known, test, "it failed when traced with nothing altered"),
             },
             (Experiment::Apply(_, faults), Some(failure)) => {
-                let cost = investigate::cost(known, test, &ran) * TRACING_COST;
                 let number = known.tests[test].runs_in(Self::ID);
+                if let Some((fault, call)) = evident_note(&faults, &ran) {
+                    let found = seen_once(known, test, fault, &ran);
+                    let draft = words::draft(known, &found, Some(call), None, number);
+                    known.record(test, draft, found);
+                    return offer(known, test, faults, agenda);
+                }
+                let cost = investigate::cost(known, test, &ran) * TRACING_COST;
                 let suspect = Suspect { test, faults, ran: ran.into(), number };
                 agenda.lead(test, suspect, cost).about(&failure);
             }
@@ -149,14 +155,8 @@ impl Faults {
         }) else {
             return false;
         };
-        let with = known.patient(known.trial(*test, provocations(std::slice::from_ref(fault))));
-        let recipe = Recipe {
-            limit_ms: with.limit.as_millis() as u64,
-            with: with.provocations,
-            without: known.tests[*test].needs.clone(),
-        };
         let draft = Draft { first_failed_run: *number, ..draft.clone() };
-        known.record(*test, draft, Confirmed::seen_once(recipe, (**ran).clone()));
+        known.record(*test, draft, seen_once(known, *test, fault, ran));
         true
     }
 
@@ -182,6 +182,31 @@ impl Faults {
         hunt.known.record(test, draft, found);
         Ok(())
     }
+}
+
+/// A fault that gives only a note, with a call that has met it, if the test has failed with that
+/// call's very error. Whole suites fail so, and to confirm each would take the budget.
+fn evident_note<'a>(faults: &'a [Fault], ran: &'a Outcome) -> Option<(&'a Fault, &'a Altered)> {
+    let message = &ran.failure()?.message;
+    ran.altered().iter().rev().find_map(|call| {
+        let error = match call.kind {
+            FaultKind::Eintr if call.signal.is_none() => "Interrupted system call",
+            FaultKind::NoIpv6 => "Cannot assign requested address",
+            _ => return None,
+        };
+        let fault = faults.iter().find(|fault| fault.kind == call.kind)?;
+        message.contains(error).then_some((fault, call))
+    })
+}
+
+fn seen_once(known: &Knowledge, test: TestId, fault: &Fault, ran: &Outcome) -> Confirmed {
+    let with = known.patient(known.trial(test, provocations(std::slice::from_ref(fault))));
+    let recipe = Recipe {
+        limit_ms: with.limit.as_millis() as u64,
+        with: with.provocations,
+        without: known.tests[test].needs.clone(),
+    };
+    Confirmed::seen_once(recipe, ran.clone())
 }
 
 fn skip(known: &mut Knowledge, test: TestId, reason: &str) {
