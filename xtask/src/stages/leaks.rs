@@ -51,6 +51,10 @@ impl Stage for Leaks {
             if state.needs.contains(&Provocation::NoSubreaper) {
                 let reason = "leaks are found with a subreaper, under which it fails";
                 state.skip("leaks", Some(Self::ID), reason);
+            } else if state.needs.iter().any(|need| need.clock().is_some()) {
+                let reason =
+                    "it passes only on another day, under a tracer that ends what it leaves";
+                state.skip("leaks", Some(Self::ID), reason);
             } else if !state.rules_out(&Family::Leaks.to_string()) {
                 agenda
                     .run(

@@ -24,6 +24,9 @@ use std::time::Duration;
 /// case. That is all six for a small test, and two for one that starts several programs.
 const CPU_IN_PLAN: (Duration, usize) = (Duration::from_millis(60), 2);
 
+/// Enough to see a test pass that often fails by chance.
+const RECORDINGS: u32 = 4;
+
 /// How many moments each later pass draws for a test.
 const RANDOM_MOMENTS: usize = 8;
 
@@ -33,8 +36,8 @@ const RUNS_FOR_A_FINDING: (u32, u32) = (40, 17);
 pub(super) struct Clocks;
 
 pub(super) enum Experiment {
-    /// To see whether it reads the clock, where no other stage has.
-    Record(TestId),
+    /// To see whether it reads the clock, where no other stage has. With the number of tries so far.
+    Record(TestId, u32),
     At(TestId, Setting),
 }
 
@@ -57,7 +60,7 @@ impl Stage for Clocks {
             match known.tests[test].clock_use {
                 Some(seen) => offer(known, test, seen, agenda),
                 None if known.tests[test].rules_out(&Family::Clock.to_string()) => {}
-                None => _ = agenda.run(test, Experiment::Record(test), known.search_cost(&[test])),
+                None => _ = agenda.run(test, Experiment::Record(test, 1), known.cost(&[test])),
             }
         }
     }
@@ -69,7 +72,7 @@ impl Stage for Clocks {
         _: &mut Agenda<Self>,
     ) -> Option<Trial> {
         Some(match *run {
-            Experiment::Record(test) => recorded(known, test),
+            Experiment::Record(test, _) => recorded(known, test),
             Experiment::At(test, setting) => follow_up::quick_trial(known, test, setting),
         })
     }
@@ -82,8 +85,11 @@ impl Stage for Clocks {
         agenda: &mut Agenda<Self>,
     ) {
         match run {
-            Experiment::Record(test) => match known.tests[test].clock_use {
+            Experiment::Record(test, tries) => match known.tests[test].clock_use {
                 Some(seen) => offer(known, test, seen, agenda),
+                None if ran.failed() && !ran.hung && tries < RECORDINGS => {
+                    agenda.run(test, Experiment::Record(test, tries + 1), known.cost(&[test]));
+                }
                 None => {
                     let reason = "it fails, or is slowed down many times over, when its clock reads are traced";
                     excuse(known, test, ran.trace_error().unwrap_or(reason));

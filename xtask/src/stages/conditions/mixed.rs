@@ -5,9 +5,14 @@ use super::{Mix, is_contention, is_shared_cause, not_passed, open_in};
 use crate::conditions::{Condition, Mixes, mix};
 use crate::exec::Stop;
 use crate::hunt::{Agenda, Aspect, Hunt, Knowledge, Pass, Stage, TestId};
-use crate::model::{Outcome, StageId, Trial};
+use crate::model::{Outcome, Provocation, StageId, Trial};
 use std::collections::HashSet;
 use std::marker::PhantomData;
+use std::time::Duration;
+
+/// A test that sleeps for longer meets the conditions in virtual time. A quicker one is better run
+/// as it is, with no tracer.
+const SLOW: Duration = Duration::from_secs(1);
 
 /// The first three constants and `group_size` are those of the [`Stage`].
 pub(crate) trait Design: Default + 'static {
@@ -41,7 +46,7 @@ pub(crate) struct Experiment {
 }
 
 impl<D: Design> Stage for Mixed<D> {
-    type Experiment = Experiment;
+    type Experiment = (Experiment, Option<Provocation>);
     type Lead = Suspect;
     const ID: StageId = D::ID;
     const SHARE: u32 = D::SHARE;
@@ -65,7 +70,7 @@ impl<D: Design> Stage for Mixed<D> {
     fn start(
         &mut self,
         known: &Knowledge,
-        run: &mut Experiment,
+        (run, virtual_time): &mut Self::Experiment,
         agenda: &mut Agenda<Self>,
     ) -> Option<Trial> {
         if let [test] = run.tests[..] {
@@ -81,17 +86,24 @@ impl<D: Design> Stage for Mixed<D> {
             }
         }
         let backtraces = !matches!(run.mix[..], [name] if self.set_apart.contains(name));
-        (!run.mix.is_empty())
-            .then(|| Trial { backtraces, ..super::trial(known, &run.tests, &run.mix) })
+        let mut trial = (!run.mix.is_empty()).then(|| super::trial(known, &run.tests, &run.mix))?;
+        trial.provocations.extend(virtual_time.clone());
+        Some(Trial { backtraces, ..trial })
     }
 
     fn learn(
         &mut self,
         known: &mut Knowledge,
-        run: Experiment,
+        (run, virtual_time): Self::Experiment,
         ran: Outcome,
         agenda: &mut Agenda<Self>,
     ) {
+        if virtual_time.is_some() && !not_passed(known, &run.tests, &ran).is_empty() {
+            let (subject, others, cost) =
+                (run.tests[0], run.tests[1..].to_vec(), known.cost(&run.tests));
+            agenda.run(subject, (run, None), cost).for_tests(others);
+            return;
+        }
         let named = suspect::named_by_failure(known, &run.mix, &ran);
         if let Some(name) = named.filter(|_| D::IS_FIRST && run.mix.len() > 1) {
             self.set_apart.insert(name);
@@ -121,11 +133,14 @@ impl<D: Design> Stage for Mixed<D> {
 
 fn offer<D: Design>(known: &Knowledge, tests: Vec<TestId>, mix: Mix, to: &mut Agenda<Mixed<D>>) {
     let (subject, others) = (tests[0], tests[1..].to_vec());
-    let cost = known.cost(&tests);
+    let is_slow = tests.iter().any(|&test| known.tests[test].took() > SLOW);
+    let virtual_time = known.virtual_time(&tests).filter(|_| is_slow);
+    let cost = if is_slow { known.search_cost(&tests) } else { known.cost(&tests) };
     // One that comes alone has been set apart, as likely to fail.
     let may_join = mix.len() > 1
+        && virtual_time.is_none()
         && mix.iter().all(|name| known.chosen.get(name).is_some_and(Condition::is_mild));
-    let offer = to.run(subject, Experiment { tests, mix }, cost).for_tests(others);
+    let offer = to.run(subject, (Experiment { tests, mix }, virtual_time), cost).for_tests(others);
     if may_join {
         offer.may_join(Aspect::Environment);
     }
