@@ -156,6 +156,12 @@ impl<E, F: FnMut(Setting) -> Result<bool, E>> Search<F> {
             let (length, step) = cycle.measures();
             return Ok(Pattern::Every(cycle, self.window(step, length).map(|it| self.local(it))?));
         }
+        // The next time that it happens says more than one that is years ahead.
+        let at = self.failed.at;
+        let soonest = calendar::next(self.good, at.month(), at.day()).date().and_time(at.time());
+        if soonest < at {
+            self.moves_to(self.failed.moved_to(soonest))?;
+        }
         let window = self.window(TimeDelta::hours(1), TimeDelta::days(366))?;
         let around = window.start - TimeDelta::days(1)..window.end + TimeDelta::days(1);
         let mut changes =

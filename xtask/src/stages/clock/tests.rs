@@ -74,6 +74,10 @@ fn dates_are_named_with_their_place_in_the_calendar() {
         "the date is from 1 January 2027 to 3 January 2027 (UTC), at the turn of the year"
     );
     assert_eq!(
+        trigger(|now| (now + TimeDelta::days(1)).year() != now.year()),
+        "the date is 31 December 2026 (UTC), at the turn of the year"
+    );
+    assert_eq!(
         trigger(|now| now.day() == 1),
         "the date is 1 January 2027 (UTC), at the start of a month, or day 1 of any other month"
     );
