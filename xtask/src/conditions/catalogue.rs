@@ -177,7 +177,8 @@ pub(crate) const BUILT_IN: &[Condition] = &[
     Condition::new(Io, "short-reads", "a read of a pipe or a socket comes back short", &[Fault("short-reads")],
         "One `read` may give only a part. Use `read_exact` or `read_to_end`, or loop until the message is whole."),
     Condition::new(Io, "short-writes", "a write to a pipe or a socket comes back short", &[Fault("short-writes")],
-        "One `write` may take only a part. Use `write_all`, or loop on the count that it returns."),
+        "One `write` may take only a part. Use `write_all`, or loop on the count that it returns. If it \
+        does, its reader takes one `read` for the whole message."),
     Condition::new(Io, "eintr", "a call that blocks is interrupted (EINTR)", &[Fault("eintr")],
         "Make the call again on `ErrorKind::Interrupted`, as `read_exact` and `write_all` do."),
     Condition::new(Io, "directory-order", "a directory is listed in another order (`read_dir`)", &[Fault("directory-order")],

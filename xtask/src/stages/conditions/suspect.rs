@@ -46,10 +46,15 @@ pub(super) fn named_by_failure(
 }
 
 /// Where the failure names its one condition, and that is confirmed on another test, it needs no
-/// more runs. Otherwise the suspect is given back.
+/// more runs. Nor does one more of a widespread note. Otherwise the suspect is given back.
 fn record_if_evident(known: &mut Knowledge, suspect: Suspect) -> Option<Suspect> {
     let named = named_by_failure(known, &suspect.mix, &suspect.ran);
-    if !named.is_some_and(|name| suspect.mix == [name] && tests_failed_by(known, name) > 0) {
+    let is_evident = match suspect.mix[..] {
+        [name] if named == Some(name) => tests_failed_by(known, name) > 0,
+        [name] => suspect.ran.destroyed.is_empty() && !widespread_results(known, name).is_empty(),
+        _ => false,
+    };
+    if !is_evident {
         return Some(suspect);
     }
     let Suspect { test, mix, ran, number } = suspect;
@@ -94,16 +99,17 @@ fn record(known: &mut Knowledge, test: TestId, found: Confirmed, first_failed_ru
     let draft = draft(known, &found, first_failed_run);
     let cause = draft.cause.clone();
     known.record(test, draft, found);
-    if known.chosen.get(&cause).is_some_and(Condition::stops_any_program) {
-        excuse_if_widespread(known, &cause);
+    for finding in widespread_results(known, &cause) {
+        finding.severity = Severity::Note;
     }
 }
 
 /// A wrong result under a condition that stops any program is worth mending in a test or two. In
 /// more, it is how the project or a library has chosen to answer, as with an "unknown" exit status
-/// for ECHILD. Then all are notes, but for those that lose files.
-fn excuse_if_widespread(known: &mut Knowledge, name: &str) {
-    let Some(condition) = known.chosen.get(name).copied() else { return };
+/// for ECHILD. This gives those findings if they are so many, but for any that lose files.
+fn widespread_results<'a>(known: &'a mut Knowledge, name: &str) -> Vec<&'a mut Finding> {
+    let condition = known.chosen.get(name).copied().filter(Condition::stops_any_program);
+    let Some(condition) = condition else { return Vec::new() };
     let culprits = provocations(&[condition.name]);
     let is_wrong_result = |finding: &&mut Finding| {
         finding.recipe.with.strip_prefix(&finding.recipe.without[..]) == Some(&culprits)
@@ -112,9 +118,7 @@ fn excuse_if_widespread(known: &mut Knowledge, name: &str) {
     };
     let findings = known.tests.iter_mut().flat_map(|test| &mut test.findings);
     let wrong: Vec<_> = findings.filter(is_wrong_result).collect();
-    if wrong.len() >= SHARED_BY {
-        wrong.into_iter().for_each(|finding| finding.severity = Severity::Note);
-    }
+    if wrong.len() >= SHARED_BY { wrong } else { Vec::new() }
 }
 
 /// What the catalogue says of the conditions among the culprits.

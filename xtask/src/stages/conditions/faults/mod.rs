@@ -224,9 +224,12 @@ fn faults_in(provocations: &[Provocation]) -> impl Iterator<Item = &Fault> {
 /// Whether the hunt has the fault's condition, and the test has no finding for that yet.
 fn is_open(known: &Knowledge, test: TestId, fault: &Fault) -> bool {
     let name = fault.kind.condition();
+    // A write in parts would trip the same reader again, and the writer would get the blame.
+    let is_same_mistake =
+        |found: &Fault| (found.kind, fault.kind) == (FaultKind::ShortReads, FaultKind::ShortWrites);
     let mut found = known.tests[test].findings.iter().flat_map(|it| faults_in(&it.recipe.with));
     known.chosen.in_use().any(|it| it.name == name && applies(known, test, it))
-        && !found.any(|it| it.kind.condition() == name)
+        && !found.any(|it| it.kind.condition() == name || is_same_mistake(it))
 }
 
 /// The plan's order of directories swaps every two entries. Later passes try what that can miss, and
