@@ -5,9 +5,11 @@ use std::sync::LazyLock;
 
 /// What to replace, in this order. Other numbers stay: `left: 384` and `left: 436` may well have
 /// two causes.
-const VARYING: [(&str, &str); 16] = [
+const VARYING: [(&str, &str); 17] = [
     // How long the run was given says nothing about the hang.
     (r"^it hung.*", "it hung"),
+    // libtest adds the test's own line, and rustdoc does not.
+    (r".*(test did not panic as expected).*", "$1"),
     // Each system has its own numbers and words for one kind of error.
     (r#"Os \{ code: -?\d+, kind: (\w+), message: "[^"]*" \}"#, "Os $1"),
     (r"\(os error -?\d+\)", ""),
@@ -84,6 +86,7 @@ mod tests {
             ("[::1]:80 refused after 1.5s", "[::1]:61000 refused after 310.22ms"),
             ("stale at 2027-03-14T20:00:01.5Z", "stale at 2026-01-02T03:04:05+01:00"),
             ("left: 1798567994", "left: 1700000000"),
+            ("test did not panic as expected", "note: test did not panic as expected at a.rs:3:0"),
             ("it hung: no end after 5.0 s", "it hung"),
             (
                 r#"Os { code: 98, kind: AddrInUse, message: "Address already in use" }"#,

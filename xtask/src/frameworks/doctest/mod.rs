@@ -73,8 +73,7 @@ impl Framework for Doctests {
         let should_panic =
             matches!(target.built(), Some(Built::Program { should_panic: true, .. }));
         if should_panic && matches!(end, End::Exited(_)) {
-            let calm =
-                super::plain_failure("it did not panic, and is marked `should_panic`", output);
+            let calm = super::plain_failure("test did not panic as expected", output);
             outcome.status = if outcome.passed() { Status::Failed(calm) } else { Status::Passed };
         }
         if let Status::Failed(failure) = &mut outcome.status {
