@@ -142,6 +142,7 @@ impl Journal {
                 ended: None,
                 timer: timer.map(|timer| timer.as_micros() as u64),
                 code: None,
+                polls: 0,
             });
         }
         Entry { call, step, address }

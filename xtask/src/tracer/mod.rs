@@ -23,10 +23,6 @@ pub(crate) use interceptors::EVERY_SITE_MILLIS;
 pub(crate) mod target {
     pub(crate) use super::decode::{DIRECTORY, PROCESS, THREAD, WALL_CLOCK};
     pub(crate) use super::objects::{ANY_PORT, EVENT, OUTPUT, PIPE, PORT, SOCKET};
-
-    /// The objects that stand for all channels, and for all wakers.
-    pub(crate) const CHANNEL: &str = "<channel>";
-    pub(crate) const WAKER: &str = "<waker>";
 }
 
 use crate::model::{Pause, Trace};

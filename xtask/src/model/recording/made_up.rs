@@ -60,6 +60,7 @@ impl Recording {
                 ended: (act != Act::Exit).then(|| (ended, option("=").unwrap_or(0))),
                 timer: micros("timer="),
                 code,
+                polls: 0,
             });
         }
         recording

@@ -133,6 +133,8 @@ pub(crate) struct Step {
     pub timer: Option<u64>,
     /// For an access to memory.
     pub code: Option<Code>,
+    /// How many polls of async code its thread had begun. Another worker could have made each.
+    pub polls: u32,
 }
 
 impl Step {
@@ -142,6 +144,21 @@ impl Step {
 
     pub(crate) fn access(&self) -> Option<Access> {
         if let Act::Memory(access) = self.act() { Some(access) } else { None }
+    }
+
+    /// Whether it is an access that changes nothing, or takes a lock that allows no change.
+    pub(crate) fn only_reads(&self) -> bool {
+        let is_shared_lock =
+            |code: &Code| code.callee.contains("read") || code.callee.contains("Read");
+        match self.access() {
+            Some(Access::Lock | Access::Unlock) => self.code.as_ref().is_some_and(is_shared_lock),
+            access => matches!(access, Some(Access::Load | Access::GetVariable)),
+        }
+    }
+
+    /// Who makes it, as far as sharing goes.
+    pub(crate) fn user(&self) -> (usize, u32) {
+        (self.task, self.polls)
     }
 
     pub(crate) fn site(&self, side: Side) -> Site {

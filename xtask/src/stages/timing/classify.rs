@@ -34,6 +34,8 @@ pub(super) struct Observations {
     pub early_look: Option<String>,
     /// That look came whenever the change did, and not at the end of a fixed sleep.
     pub look_was_waiting: bool,
+    /// Another thread used the memory that the paused one was working on.
+    pub has_clash: bool,
     /// With no timer or sleep to end, another thread came to what the paused one had yet to do.
     pub was_overtaken: bool,
     /// How long a second task was kept back for the pause, if that is above the tolerance.
@@ -76,6 +78,12 @@ pub(super) fn classify(seen: &Observations, tolerance_ms: u64) -> (Nature, Vec<S
         && seen.smallest_ms <= tolerance_ms
     {
         say(Some("Nothing waits for the paused thread, so any delay will do.".into()));
+        true
+    } else if seen.has_clash
+        && seen.fails_at_start == Some(false)
+        && seen.smallest_ms <= tolerance_ms
+    {
+        say(Some("The same pause at the start of the thread passes, so the place matters.".into()));
         true
     } else {
         let each = seen.smallest_ms;
@@ -171,7 +179,7 @@ mod tests {
     fn each_kind_of_evidence_gives_its_nature_and_is_named() {
         use Nature::{OrderingWindow, TimeBudget};
         type Edit = fn(&mut Observations);
-        let cases: [(Edit, Nature, &str); 12] = [
+        let cases: [(Edit, Nature, &str); 13] = [
             (|_| {}, OrderingWindow, "the place matters"),
             (|it| it.fails_at_start = Some(true), TimeBudget, "any delay will do"),
             (|it| it.kept_back_ms = Some(400), TimeBudget, "kept back for 400 ms"),
@@ -181,6 +189,11 @@ mod tests {
                 "Nothing waits",
             ),
             (|it| (it.is_pair, it.fails_at_start) = (true, None), OrderingWindow, "Two tasks"),
+            (
+                |it| (it.has_clash, it.expired) = (true, Some("a poll".into())),
+                OrderingWindow,
+                "place",
+            ),
             (|it| it.alone = true, TimeBudget, "only time passed"),
             (|it| it.expired = Some("the wait".into()), TimeBudget, "A timer ran out"),
             (|it| (it.takes_port, it.alone) = (true, true), OrderingWindow, "port was free"),

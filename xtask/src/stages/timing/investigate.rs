@@ -179,7 +179,9 @@ impl Inquiry<'_, '_, '_> {
         let mut failed =
             recording(&sample).and_then(|recording| Failed::new(recording, &tests, self.passed));
         seen.other_test = schedule.others().next().map(|other| self.runner.name(other).into());
-        if let Some(failed) = &failed {
+        if let Some(failed) = &mut failed {
+            failed.fails_at_start = seen.fails_at_start == Some(true);
+            let failed = &*failed;
             let deed = |step| format!("{} {}", failed.who_did(step), words::outcome(step));
             (seen.shape, seen.shared) = (failed.shape(), failed.shared_state());
             seen.expired = failed.expired().map(deed);
@@ -201,6 +203,7 @@ impl Inquiry<'_, '_, '_> {
                 schedule.origin().map(|test| failed.locked_out(test, seen.smallest_ms));
             seen.locked_out_ms =
                 locked_out.filter(|&millis| millis > self.runner.tolerance_millis());
+            seen.has_clash = failed.clash().is_some();
             seen.was_overtaken = failed.was_overtaken();
             let kept_back = schedule.company.is_empty().then(|| failed.kept_back_ms());
             seen.kept_back_ms = kept_back.filter(|&millis| millis > self.runner.tolerance_millis());

@@ -7,10 +7,11 @@ use super::schedule::Schedule;
 use super::suspect::Suspect;
 use crate::exec::Stop;
 use crate::hunt::TestId;
-use crate::model::{Failure, Kind, Severity};
+use crate::model::{Failure, Kind, Severity, Until};
 use crate::stages::source::SourceLines;
 use crate::stats::minimise;
 use std::collections::HashMap;
+use std::time::Duration;
 
 /// How many sites with one failure are taken up before that failure is left alone.
 pub(super) const SITES_PER_ROOT: usize = 3;
@@ -51,14 +52,18 @@ pub(super) fn narrow(runner: &mut Runner, mut suspect: Suspect) -> Result<Option
     Ok((guests.len() == 1).then(|| Suspect { schedule: with(&guests), ..suspect }))
 }
 
-/// A run that seems to hang may be sitting out a timeout, which virtual time can skip.
+/// A run that seems to hang, or is slow to fail, may be sitting out a timeout, which virtual time can skip.
 pub(super) fn skip_its_timeout(runner: &mut Runner, suspect: Suspect) -> Result<Suspect, Stop> {
-    if !suspect.hung || suspect.schedule.is_virtual {
+    /// From here up, a follow-up in real time takes the machine for ten seconds or more.
+    const SLOW: Duration = Duration::from_millis(1500);
+    // A pause that is there to let time pass is measured against the real clock.
+    let yields = suspect.schedule.pauses[0].until == Until::Idle;
+    if suspect.schedule.is_virtual || !(suspect.hung || yields && suspect.took > SLOW) {
         return Ok(suspect);
     }
     let schedule = suspect.schedule.in_virtual_time(true);
     let ran = runner.alone(&schedule, Patience::Short, false)?;
-    match ran.failure().filter(|_| !ran.hung).cloned() {
+    match ran.failure().filter(|_| !ran.hung && ran.took < suspect.took * 3 / 4).cloned() {
         Some(failure) if !runner.control_fails(&schedule.control())? => {
             Ok(Suspect { schedule, failure, hung: false, ..suspect })
         }

@@ -5,6 +5,7 @@ use super::schedule::Schedule;
 use crate::hunt::{Knowledge, TestId};
 use crate::model::{Act, Failure, Finding, Kind, Outcome, Pause, Severity, Site};
 use crate::tracer::target;
+use std::time::Duration;
 
 pub(crate) struct Suspect {
     pub schedule: Schedule,
@@ -13,6 +14,7 @@ pub(crate) struct Suspect {
     pub score: u32,
     pub failure: Failure,
     pub hung: bool,
+    pub took: Duration,
     /// It has also failed with a pause of the tolerance, which a busy machine may have stretched.
     pub fails_when_short: bool,
     /// Which of the test's paused runs it was.
@@ -92,6 +94,7 @@ impl Suspect {
             score: 0,
             failure,
             hung,
+            took: ran.took,
             fails_when_short: false,
             number,
         }
@@ -145,6 +148,7 @@ mod tests {
             score: 0,
             failure,
             hung: false,
+            took: Duration::ZERO,
             fails_when_short: false,
             number,
         }

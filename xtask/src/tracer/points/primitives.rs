@@ -30,6 +30,8 @@ pub(crate) enum Receiver {
     Channel,
     /// Nor do a waker and what it wakes.
     Signal,
+    /// The lock is somewhere inside the future that is polled.
+    AsyncLock,
     Unknown,
 }
 

@@ -144,8 +144,13 @@ impl<'a> Program<'a> {
             return self.primitive(self.body(address).calls.first()?.1);
         }
         // An async primitive does its work when its body is polled, and nothing when it is called.
-        let name = names::enclosing(name).unwrap_or(name);
-        Some((name, primitives::classify(name)?))
+        let Some(name) = names::enclosing(name) else {
+            return Some((name, primitives::classify(name)?));
+        };
+        Some(match primitives::classify(name)? {
+            (Access::Lock, _) => (name, (Access::Lock, Receiver::AsyncLock)),
+            kind => (name, kind),
+        })
     }
 
     fn position(&self, address: u64) -> Option<(&'a str, (u32, u32))> {

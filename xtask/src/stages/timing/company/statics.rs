@@ -57,7 +57,7 @@ fn windows<'a>(run: &TestRun<'a>) -> Vec<(Window<'a>, &'a Object)> {
 /// How surely `guest` matters to a host that uses `object`, in hundredths.
 fn interest(guest: &TestRun, object: &Object, host_writes: bool) -> u32 {
     let mut steps = guest.steps.iter().filter(|step| step.object.as_ref() == Some(object));
-    if steps.any(|step| host_writes || step.access() != Some(Access::Load)) {
+    if steps.any(|step| host_writes || !step.only_reads()) {
         return 100;
     }
     match (object.kind, &guest.recording.uses.variables) {

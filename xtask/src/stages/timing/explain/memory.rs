@@ -22,9 +22,8 @@ impl<'a> Failed<'a> {
         self.step.access()?;
         let [before, after] = self.around();
         match Shape::of(before.first().copied(), after.first().copied()) {
-            // The first of two steps did no harm if nobody saw it.
-            Some(Shape::PublishedEarly) if self.early_look().is_none() => Some(Shape::LateWork),
-            Some(Shape::CheckThenAct) if self.changed_meanwhile(&before).is_none() => {
+            // What came before the pause cannot matter if a pause before that fails too.
+            Some(Shape::PublishedEarly | Shape::CheckThenAct) if self.fails_at_start => {
                 Some(Shape::LateWork)
             }
             shape => shape,
@@ -41,24 +40,28 @@ impl<'a> Failed<'a> {
         shared_state(self.step).or_else(|| earlier.find_map(shared_state))
     }
 
-    fn last_on(&self, own: &[&Step], fits: impl Fn(Access) -> bool) -> Option<&'a Step> {
+    fn last_on(&self, own: &[&Step], fits: impl Fn(&Step, Access) -> bool) -> Option<&'a Step> {
         let meanwhile = self.meanwhile();
         own.iter().filter(|own| own.object.is_some()).find_map(|own| {
             let mut steps = meanwhile.iter().copied();
-            steps.rfind(|step| step.object == own.object && step.access().is_some_and(&fits))
+            steps.rfind(|step| {
+                step.object == own.object && step.access().is_some_and(|it| fits(step, it))
+            })
         })
     }
 
     fn changed_meanwhile(&self, own: &[&Step]) -> Option<&'a Step> {
         let changes = |access: Access| access == Access::Lock || access.is_write();
-        self.last_on(own, |access| changes(access) && access != Access::Unlock)
+        self.last_on(own, |step, access| {
+            changes(access) && access != Access::Unlock && !step.only_reads()
+        })
     }
 
     /// Another thread's access, during the pause, to what the held thread has just used or is about to.
-    pub(super) fn clash(&self) -> Option<&'a Step> {
+    pub(crate) fn clash(&self) -> Option<&'a Step> {
         self.step.access()?;
         let [before, after] = self.around();
-        let read_too_early = || self.last_on(&after, Access::is_read);
+        let read_too_early = || self.last_on(&after, |_, access| access.is_read());
         let changed = || self.changed_meanwhile(&after).or_else(|| self.changed_meanwhile(&before));
         match self.shape() {
             Some(Shape::CheckThenAct | Shape::LostWakeUp | Shape::TornRead) => changed(),
@@ -67,9 +70,9 @@ impl<'a> Failed<'a> {
             _ if self.step.access() == Some(Access::GetVariable) => {
                 self.meanwhile().into_iter().rfind(|it| it.access() == Some(Access::SetVariable))
             }
-            _ => {
-                read_too_early().or_else(changed).or_else(|| self.last_on(&before, Access::is_read))
-            }
+            _ => read_too_early()
+                .or_else(changed)
+                .or_else(|| self.last_on(&before, |_, access| access.is_read())),
         }
     }
 

@@ -20,6 +20,8 @@ pub(super) struct Failed<'a> {
     pub step: &'a Step,
     /// The tests in the run, in the order in which they start.
     tests: &'a [String],
+    /// The same pause fails at the start of the task too.
+    pub fails_at_start: bool,
     /// Any delay would have done, so no access of another thread's is to blame.
     pub is_time_budget: bool,
     /// Each call's result in runs that passed.
@@ -47,6 +49,7 @@ impl<'a> Failed<'a> {
             hold,
             step: recording.steps.get(hold.step)?,
             tests,
+            fails_at_start: false,
             is_time_budget: false,
             usual,
         })

@@ -57,16 +57,15 @@ pub(crate) fn counts(run: &TestRun, other: &Step, step: &Step) -> bool {
     }
 }
 
-/// Other threads' steps on the object of `step`, where one of the two may change it.
+/// Other threads' or tasks' steps on the object of `step`, where one of the two may change it.
 pub(super) fn rivals<'a, 'r>(
     run: &'r TestRun<'a>,
     step: &'r Step,
 ) -> impl Iterator<Item = &'a Step> + use<'a, 'r> {
     /// Keeps ranking linear when thousands of steps are on one object.
     const MOST: usize = 200;
-    let only_reads = |step: &Step| step.access() == Some(Access::Load);
-    let others = run.on_same_object(step).take(MOST).filter(|other| other.task != step.task);
-    others.filter(move |other| !(only_reads(step) && only_reads(other)))
+    let others = run.on_same_object(step).take(MOST).filter(|other| other.user() != step.user());
+    others.filter(|other| !(step.only_reads() && other.only_reads()))
 }
 
 fn score(run: &TestRun, step: &Step, [last, next]: [Option<&Step>; 2], has_failed: bool) -> u32 {
@@ -90,6 +89,8 @@ fn score(run: &TestRun, step: &Step, [last, next]: [Option<&Step>; 2], has_faile
         (Some(Shape::TornRead), true, true) if !is_one_loop(last, next) => 60,
         (_, _, true) if is(next, Access::Unlock) && is_tried(run, step) => 76,
         (Some(_), _, true) => 30,
+        // One worker of a pool may have had all the jobs.
+        (Some(Shape::CheckThenAct | Shape::PublishedEarly | Shape::LostWakeUp), ..) => 24,
         (_, false, false) => SWEEP / 2,
         _ => SWEEP,
     };

@@ -2,13 +2,17 @@
 
 use crate::model::{Access, Object, ObjectKind, Recording};
 use crate::tracer::points::Receiver;
-use crate::tracer::target;
 use std::collections::HashMap;
 use std::ops::Range;
 use steadfast_sys::trace::Tracee;
 
 /// Nothing is mapped below this, so a smaller parameter is a number.
 const LOWEST_ADDRESS: u64 = 0x10000;
+
+/// The objects that stand for all of their kind.
+const CHANNEL: &str = "<channel>";
+const WAKER: &str = "<waker>";
+const ASYNC_LOCK: &str = "<async lock>";
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Guess {
@@ -51,8 +55,9 @@ impl Objects {
             // A handle that is passed by value is the pointer itself.
             Receiver::Pointee => at(&[by.tracee.peek(first).unwrap_or(0), first, second]),
             Receiver::LastLock => locks.pop().unwrap_or_default(),
-            Receiver::Channel => vec![Guess::Named(target::CHANNEL)],
-            Receiver::Signal => vec![Guess::Named(target::WAKER)],
+            Receiver::Channel => vec![Guess::Named(CHANNEL)],
+            Receiver::Signal => vec![Guess::Named(WAKER)],
+            Receiver::AsyncLock => vec![Guess::Named(ASYNC_LOCK)],
             Receiver::Unknown => Vec::new(),
         };
         if access == Access::Lock {
@@ -61,13 +66,18 @@ impl Objects {
         self.guesses.push((step, guesses));
     }
 
-    /// Gives each step the first of its guesses that is a static or that another task has too.
+    /// Gives each step the first of its guesses that is a static or that another user has too.
     pub(super) fn settle(&self, recording: &mut Recording) {
-        let mut only_user: HashMap<Guess, Option<usize>> = HashMap::new();
+        let mut polls = vec![0; recording.tasks.len()];
+        for step in &mut recording.steps {
+            polls[step.task] += u32::from(step.access() == Some(Access::Poll));
+            step.polls = polls[step.task];
+        }
+        let mut only_user = HashMap::new();
         for (step, guesses) in &self.guesses {
-            let task = recording.steps[*step].task;
+            let user = recording.steps[*step].user();
             for &guess in guesses {
-                only_user.entry(guess).or_insert(Some(task)).take_if(|user| *user != task);
+                only_user.entry(guess).or_insert(Some(user)).take_if(|only| *only != user);
             }
         }
         let is_shared =
