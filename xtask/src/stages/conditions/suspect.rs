@@ -51,7 +51,9 @@ fn record_if_evident(known: &mut Knowledge, suspect: Suspect) -> Option<Suspect>
     let named = named_by_failure(known, &suspect.mix, &suspect.ran);
     let is_evident = match suspect.mix[..] {
         [name] if named == Some(name) => tests_failed_by(known, name) > 0,
-        [name] => suspect.ran.destroyed.is_empty() && !widespread_results(known, name).is_empty(),
+        // A run that was merely slow passes for hung, and lost files are an error.
+        [_] if suspect.ran.hung || !suspect.ran.destroyed.is_empty() => false,
+        [name] => !widespread_results(known, name).is_empty(),
         _ => false,
     };
     if !is_evident {
