@@ -68,8 +68,28 @@ fn each_kind_of_finding_is_drawn_with_its_lines_and_against_the_log() {
         "origin": { "label": "the read is here", "source": lines(1, "pipe.read(&mut buffer)?;") },
     });
     let mut tests = vec![flaky("reads", "01", short_read)];
+    let origin = |label: &str| json!({ "label": label, "source": lines(5, "let it = outside();") });
+    let seed = json!({
+        "kind": "random", "trigger": "chance, as with seed 7", "origin": origin("it is drawn here"),
+        "rate": { "estimate": 0.04, "low": 0.01, "high": 0.1 },
+        "recipe": recipe(json!({ "random": { "seed": 7 } })),
+    });
+    let moment = json!({
+        "trigger": "before midnight", "origin": origin("the clock is read here"),
+        "recipe": recipe(json!({ "clock": { "unix_micros": 1, "quirk": { "reached_at_read": 1 } } })),
+    });
+    let site = json!({
+        "side": "before", "actor": { "origin": 1, "program": "", "branch": "thread" },
+        "act": { "memory": "store" }, "target": "buy", "occurrence": 1,
+    });
+    let pause = json!({ "place": { "site": site }, "millis": 300, "until": "idle", "who": "", "moment": "" });
+    let mut hold = race("calls AtomicU32::store (orders.rs:37)", "05");
+    hold["findings"][0]["recipe"] = recipe(json!({ "pause": pause }));
+    let lanes = hold["findings"][0]["race"]["lanes"].as_array_mut().unwrap();
+    lanes.push(json!({ "name": "the thread of `a_test_with_a_long_name`", "events": [] }));
+    tests.extend([flaky("draws", "03", seed), flaky("dates", "04", moment), hold]);
     tests.push(flaky("reaps", "02", json!({ "matches_log": false })));
-    (tests[0]["id"], tests[1]["id"]) = (json!("reads"), json!("reaps"));
+    (tests[0]["id"], tests[4]["id"]) = (json!("reads"), json!("reaps"));
     let logged = |test: &str, matched: bool| {
         let failure = json!({ "message": "as in CI", "output": "" });
         json!({ "test": test, "candidates": [test], "failure": failure, "matched": matched })

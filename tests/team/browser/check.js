@@ -241,15 +241,25 @@ async function kinds(page) {
     return all.map((text) => text.replace(/\s+/g, " "));
   };
   assert.deepEqual(await sources("a read returns"), [
-    "The read is here it.rs:1 1 pipe.read(&mut buffer)?;",
-    "The test calls it here it.rs:2 2 check(&buffer);",
-    "It fails here /registry/helper.rs:9",
+    "it.rs:2 1 pipe.read(&mut buffer)?; the read is here 2 check(&buffer); the test calls it here",
+    "/registry/helper.rs:9: it fails here",
   ]);
-  assert.deepEqual(await page.locator("#coverage tr:has(a) th").allTextContents(), [
-    "signals",
-    "io",
+  assert.equal((await sources("seed 7"))[1], "it.rs:5 5 let it = outside(); it is drawn here");
+  assert.match(await page.locator(".rate").innerText(), /in 4.0% of runs.*1.0% to 10.0%/);
+  assert.match((await sources("before midnight"))[1] ?? "", /the clock is read here$/);
+  assert.match((await sources("AtomicU32::store"))[0] ?? "", /paused here$/);
+  const failing = await page.locator("#coverage tr:has(a) th").allTextContents();
+  assert.deepEqual(failing, ["signals", "io", "random", "clock", "memory"]);
+  const cells = await page
+    .locator(".grid td.failed")
+    .evaluateAll((all) => all.map((it) => it.ariaLabel?.split(":")[0]));
+  assert.deepEqual(cells.sort(), [
+    "other dates and times",
+    "other random values",
+    "pauses at atomics, locks and channels",
+    "short reads",
+    "with sigchld-ignored",
   ]);
-  assert.match(await states(page, "it reads"), /^[pu]+f$/);
   await inLightAndDark(page);
   await atEveryWidth(page);
 }

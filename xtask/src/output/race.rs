@@ -1,6 +1,5 @@
-//! A race in plain text: why it is one, where the task was held, and who did what meanwhile.
+//! A race in plain text: why it is one, and who did what during the pause.
 
-use super::source::{self, Span};
 use crate::model::{Event, Evidence, Lane, Mark, Nature};
 
 /// Lines with no indent.
@@ -19,20 +18,12 @@ pub(super) fn draw(race: &Evidence) -> Vec<String> {
         1 => lines.push("A pause at 1 other site gives the same failure.".into()),
         n => lines.push(format!("Pauses at {n} other sites give the same failure.")),
     }
-    if race.source.is_some() {
-        lines.push(String::new());
-        lines.extend(held_at(race, Span::Whole));
-    }
     if !race.lanes.is_empty() {
         lines.push(String::new());
         lines.extend(timeline(&race.lanes));
     }
     // File names and scripts are the user's text, and must not drive the terminal.
     lines.iter().map(|line| line.trim_end().replace(char::is_control, " ")).collect()
-}
-
-pub(super) fn held_at(race: &Evidence, span: Span) -> Vec<String> {
-    race.source.iter().flat_map(|held| source::draw(held, "paused here", span)).collect()
 }
 
 /// A column for each lane, and a row for each event.

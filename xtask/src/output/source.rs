@@ -1,6 +1,7 @@
 //! Lines of source in plain text, laid out as rustc does.
 
-use crate::model::{Excerpt, Failure, Origin};
+use crate::model::{Excerpt, Failure, Finding};
+use std::collections::BTreeMap;
 
 /// How much of an excerpt is drawn.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -9,48 +10,61 @@ pub(super) enum Span {
     Whole,
 }
 
-/// The lines at which a test failed, the test's own first, and then the line on which the trigger
-/// acts. A line that is both is drawn once.
-pub(super) fn of_failure(failure: &Failure, origin: Option<&Origin>, span: Span) -> Vec<String> {
-    let mut marked: Vec<(&Excerpt, String)> = Vec::new();
+/// An excerpt, and what happens on its line.
+type Marked<'a> = (&'a Excerpt, &'a str);
+
+/// The lines at which a test failed, and at which the trigger of its finding acts: one listing for
+/// each file, with that of the test's own line first.
+pub(super) fn draw(failure: &Failure, finding: Option<&Finding>, span: Span) -> Vec<String> {
+    let mut marked: Vec<Marked> = Vec::new();
     for excerpt in &failure.excerpts {
         let is_own = failure.test_line.as_ref().is_some_and(|place| excerpt.is_at(place));
-        marked.push((
-            excerpt,
-            if is_own { "the test calls it here" } else { "it fails here" }.into(),
-        ));
+        marked.push((excerpt, if is_own { "the test calls it here" } else { "it fails here" }));
     }
-    if let Some(Origin { label, source }) = origin {
-        match marked.iter_mut().find(|(it, _)| (&it.file, it.line) == (&source.file, source.line)) {
-            Some((_, said)) => *said += &format!("; {label}"),
-            None => marked.push((source, label.clone())),
-        }
+    if let Some(Finding { race, origin, .. }) = finding {
+        marked.extend(race.iter().flat_map(|it| &it.source).map(|held| (held, "paused here")));
+        marked.extend(origin.iter().map(|it| (&it.source, it.label.as_str())));
     }
-    marked.iter().flat_map(|(excerpt, label)| draw(excerpt, label, span)).collect()
+    let mut lines = Vec::new();
+    while let Some(&(first, _)) = marked.first() {
+        let of_file: Vec<_> = marked.extract_if(.., |(it, _)| it.file == first.file).collect();
+        lines.extend(listing(&of_file, span));
+    }
+    lines
 }
 
-/// The place, then the lines behind a gutter, with `label` under the marked one.
-pub(super) fn draw(source: &Excerpt, label: &str, span: Span) -> Vec<String> {
-    let Excerpt { file, line, excerpt } = source;
-    let is_marked = |number: u32| Some(number) == *line;
-    let shown = excerpt.iter().filter(|(number, _)| span == Span::Whole || is_marked(*number));
-    let shown = shown.map(|(number, text)| (*number, text.trim_end().replace('\t', "    ")));
-    let mut shown: Vec<_> = shown.skip_while(|(_, text)| text.is_empty()).collect();
-    while shown.pop_if(|(_, text)| text.is_empty()).is_some() {}
+/// The first place, then the lines behind a gutter, with a label under each marked one.
+fn listing(marked: &[Marked], span: Span) -> Vec<String> {
+    let label_at = |number: u32| {
+        let labels = marked.iter().filter(|(it, _)| it.line == Some(number));
+        Some(labels.map(|(_, label)| *label).collect::<Vec<_>>().join("; "))
+            .filter(|it| !it.is_empty())
+    };
+    let all = marked.iter().flat_map(|(it, _)| &it.excerpt);
+    let wanted = all.filter(|(number, _)| span == Span::Whole || label_at(*number).is_some());
+    let rows: BTreeMap<u32, String> =
+        wanted.map(|(number, text)| (*number, text.trim_end().replace('\t', "    "))).collect();
+    let is_at_a_gap = |number: u32| {
+        [number.wrapping_sub(1), number.wrapping_add(1)].iter().any(|next| !rows.contains_key(next))
+    };
+    let rows: Vec<_> =
+        rows.iter().filter(|(n, text)| !(text.is_empty() && is_at_a_gap(**n))).collect();
 
     let indent_of = |text: &str| text.len() - text.trim_start_matches(' ').len();
-    let filled = shown.iter().filter(|(_, text)| !text.is_empty());
+    let filled = rows.iter().filter(|(_, text)| !text.is_empty());
     let margin = filled.map(|(_, text)| indent_of(text)).min().unwrap_or(0);
-    let width = shown.last().map_or(1, |(number, _)| number.to_string().len());
+    let width = rows.last().map_or(1, |(number, _)| number.to_string().len());
 
+    let (Excerpt { file, line, .. }, label) = marked[0];
     let place = line.map_or_else(|| file.clone(), |line| format!("{file}:{line}"));
-    let has_mark = shown.iter().any(|(number, _)| is_marked(*number));
+    let has_mark = rows.iter().any(|(number, _)| Some(**number) == *line);
     let said = if has_mark { String::new() } else { format!(": {label}") };
     let mut lines = vec![format!("{:width$}--> {place}{said}", "")];
-    for (number, text) in &shown {
+    for (at, &(&number, text)) in rows.iter().enumerate() {
+        lines.extend((at > 0 && rows[at - 1].0 + 1 < number).then(|| "...".to_owned()));
         let text = text.get(margin..).unwrap_or_default();
         lines.push(format!("{number:>width$} | {text}").trim_end().to_owned());
-        if is_marked(*number) {
+        if let Some(label) = label_at(number) {
             let indent = indent_of(text);
             let carets = "^".repeat(text.chars().count() - indent);
             lines.push(format!("{:width$} | {:indent$}{carets} {label}", "", ""));
@@ -62,35 +76,48 @@ pub(super) fn draw(source: &Excerpt, label: &str, span: Span) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::sample::flaky;
+    use crate::model::{Kind, Location, Origin};
 
     #[test]
     fn the_marked_line_is_underlined_behind_a_gutter() {
-        let text = "\n".repeat(8) + "\tif é {\n\t\tassert!(é);\n\n";
-        let excerpt = Excerpt::of("it.rs".into(), Some(10), &text);
-        let whole =
-            ["  --> it.rs:10", " 9 | if é {", "10 |     assert!(é);", "   |     ^^^^^^^^^^^ here"];
-        assert_eq!(draw(&excerpt, "here", Span::Whole), whole);
-        let marked = ["  --> it.rs:10", "10 | assert!(é);", "   | ^^^^^^^^^^^ here"];
-        assert_eq!(draw(&excerpt, "here", Span::MarkedLine), marked);
+        let text = "a\n".repeat(6) + "\n\tif é {\n\n\t\tassert!(é);\n\n";
+        let marked = [(&Excerpt::of("it.rs".into(), Some(10), &text), "here")];
+        let whole = [
+            "  --> it.rs:10",
+            " 8 | if é {",
+            " 9 |",
+            "10 |     assert!(é);",
+            "   |     ^^^^^^^^^^^ here",
+        ];
+        assert_eq!(listing(&marked, Span::Whole), whole);
+        let brief = ["  --> it.rs:10", "10 | assert!(é);", "   | ^^^^^^^^^^^ here"];
+        assert_eq!(listing(&marked, Span::MarkedLine), brief);
     }
 
     #[test]
-    fn the_tests_own_line_comes_first_and_no_line_comes_twice() {
-        let place = |line| Some(crate::model::Location { file: "it.rs".into(), line });
-        let at = |line| Excerpt::of("it.rs".into(), Some(line), "a\nb");
-        let (location, test_line, excerpts) = (place(1), place(2), vec![at(2), at(1)]);
+    fn a_file_is_listed_once_under_the_tests_own_line() {
+        let place = |line| Some(Location { file: "it.rs".into(), line });
+        let at = |line| Excerpt::of("it.rs".into(), Some(line), "a\nb\nc");
+        let (location, test_line, excerpts) = (place(1), place(3), vec![at(3), at(1)]);
         let failure = Failure { location, test_line, excerpts, ..Failure::default() };
-        let origin = Origin { label: "drawn here".into(), source: at(1) };
-        assert_eq!(
-            of_failure(&failure, Some(&origin), Span::MarkedLine).join("\n"),
-            " --> it.rs:2\n2 | b\n  | ^ the test calls it here\n \
-             --> it.rs:1\n1 | a\n  | ^ it fails here; drawn here"
-        );
+        let mut finding = flaky("a", Kind::Random, "chance").findings.remove(0);
+        finding.origin = Some(Origin { label: "drawn here".into(), source: at(1) });
+        let lines = [
+            " --> it.rs:3",
+            "1 | a",
+            "  | ^ it fails here; drawn here",
+            "...",
+            "3 | c",
+            "  | ^ the test calls it here",
+        ];
+        assert_eq!(draw(&failure, Some(&finding), Span::MarkedLine), lines);
+        assert_eq!(draw(&failure, Some(&finding), Span::Whole)[3], "2 | b");
     }
 
     #[test]
     fn with_no_marked_line_the_label_follows_the_place() {
         let script = Excerpt::of("sh -c".into(), None, "touch a");
-        assert_eq!(draw(&script, "here", Span::Whole), [" --> sh -c: here", "1 | touch a"]);
+        assert_eq!(listing(&[(&script, "here")], Span::Whole), [" --> sh -c: here", "1 | touch a"]);
     }
 }

@@ -51,7 +51,7 @@ pub(super) fn finding(finding: &Finding, replay: &str) -> String {
         )
     }));
     parts.push(failure(&finding.failure));
-    parts.extend(source::of_failure(&finding.failure, finding.origin.as_ref(), Span::Whole));
+    parts.extend(source::draw(&finding.failure, Some(finding), Span::Whole));
     parts.extend(finding.race.iter().flat_map(race::draw));
     parts.push(format!("Likely fix: {}", finding.fix));
     parts.push(format!("Replay: {replay}"));

@@ -68,6 +68,7 @@ const ABOUT: &[(&str, &str)] = &[
     ("leaks", "a look for processes left behind"),
     ("reruns", "plain reruns"),
     ("random", "other random values"),
+    ("clock", "other dates and times"),
     ("timing", "pauses at system calls"),
     ("memory", "pauses at atomics, locks and channels"),
     ("pairs", "two conditions together"),

@@ -24,6 +24,7 @@ const STYLE: &str = concat!(
 );
 const SCRIPT: &str = concat!(
     include_str!("script/dom.js"),
+    include_str!("script/source.js"),
     include_str!("script/race.js"),
     include_str!("script/finding.js"),
     include_str!("script/causes.js"),

@@ -1,7 +1,7 @@
 //! One cause, in more or fewer lines.
 
 use super::{BOLD, inert, label_of, line, name};
-use crate::model::{Case, Cause, Failure, Kind, Location, Origin, Standing, count};
+use crate::model::{Case, Cause, Failure, Finding, Kind, Location, Standing, Verdict, count};
 use crate::output::source::{self, Span};
 use crate::output::{log, race, text, words};
 
@@ -62,18 +62,13 @@ pub(super) fn lines(cause: &Cause, detail: Detail) -> Vec<String> {
     let reach = if tests > 1 { format!(" {BOLD}({tests} tests){BOLD:#}") } else { String::new() };
     let mut lines = vec![String::new(), title + &reach];
     lines.push(format!("  {}: {}", name(first.test), evidence(cause)));
-    let origin = first.finding.and_then(|finding| finding.origin.as_ref());
     let with_output = first.finding.is_none() || first.failure.location.is_none();
-    lines.extend(failure(first.failure, origin, with_output, detail));
+    lines.extend(failure(first.failure, first.finding, with_output, detail));
     if let Some(finding) = first.finding {
-        match &finding.race {
-            Some(race) if detail == Detail::Full => {
-                lines.push(String::new());
-                lines.extend(indented(race::draw(race)));
-                lines.push(String::new());
-            }
-            Some(race) => lines.extend(indented(race::held_at(race, Span::MarkedLine))),
-            None => {}
+        if let Some(race) = finding.race.as_ref().filter(|_| detail == Detail::Full) {
+            lines.push(String::new());
+            lines.extend(indented(race::draw(race)));
+            lines.push(String::new());
         }
         let shell = finding.shell.as_ref().filter(|_| detail == Detail::Full);
         let commands = [("replay", Some(&finding.replay)), ("by hand", shell)];
@@ -93,7 +88,9 @@ fn evidence(cause: &Cause) -> String {
             return format!("it always fails (id {})", inert(&test.id));
         }
         let failed: u64 = test.unconfirmed().map(|distinct| distinct.count).sum();
-        return format!("failed in {failed} of {}", count(test.runs as usize, "run"));
+        let is_cut_short = test.verdict == Verdict::Incomplete;
+        let more = if is_cut_short { "; the hunt ended before its plan was done" } else { "" };
+        return format!("failed in {failed} of {}{more}", count(test.runs as usize, "run"));
     };
     let (with, without) = (finding.with_trigger, finding.without_trigger);
     let what = if finding.kind == Kind::Leak { "leaked" } else { "failed" };
@@ -113,7 +110,7 @@ fn evidence(cause: &Cause) -> String {
 /// The message, and if asked the end of whatever else the run printed.
 pub(super) fn failure(
     failure: &Failure,
-    origin: Option<&Origin>,
+    finding: Option<&Finding>,
     with_output: bool,
     detail: Detail,
 ) -> Vec<String> {
@@ -137,7 +134,7 @@ pub(super) fn failure(
         let last = &news[news.len().saturating_sub(detail.choose(3, 10))..];
         lines.extend(last.iter().map(|text| line(4, "", &format!("| {}", quote(text)))));
     }
-    lines.extend(indented(source::of_failure(failure, origin, detail.span())));
+    lines.extend(indented(source::draw(failure, finding, detail.span())));
     let is_quoted = |place: &&Location| failure.excerpts.iter().any(|it| it.is_at(place));
     let elsewhere =
         failure.location.iter().filter(|it| failure.test_line.is_some() && !is_quoted(it));

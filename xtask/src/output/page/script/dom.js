@@ -47,9 +47,6 @@ function prose(text) {
   return h("span", "", ...parts.map((part, at) => (at % 2 ? h("code", "", part) : part)));
 }
 
-/** @param {string} text */
-const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
-
 /** @param {number} value */
 const figure = (value) => value.toLocaleString("en-US");
 
@@ -125,17 +122,4 @@ function copyable(what, text) {
   copy.setAttribute("aria-live", "polite");
   copy.addEventListener("blur", () => (copy.textContent = "Copy"));
   return h("div", "copyable", shown, copy);
-}
-
-/** @param {string} label @param {Excerpt} source @param {"pause" | "wrong"} mark */
-function sourceLines(label, { file, line, excerpt }, mark) {
-  const indents = excerpt.filter(([, text]) => text.trim()).map(([, text]) => text.search(/\S/));
-  const indent = Math.min(...indents);
-  const rows = excerpt.map(([number, text]) => {
-    const parts = [h("span", "number", String(number)), h("span", "", text.slice(indent))];
-    return number === line ? h("mark", mark, ...parts) : h("span", "", ...parts);
-  });
-  const lines = rows.length > 0 && h("pre", "", ...rows);
-  const place = h("span", "test", line ? `${file}:${line}` : file);
-  return h("figure", "source", h("figcaption", "", h("b", "", sentence(label)), " ", place), lines);
 }

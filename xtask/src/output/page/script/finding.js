@@ -17,32 +17,9 @@ function evidence({ rate, with_trigger, without_trigger }) {
   const [estimate, low, high] = [rate.estimate, rate.low, rate.high].map((share) => {
     return `${(100 * share).toFixed(1)}%`;
   });
-  const interval = `${estimate} of runs fail; with 95% confidence, ${low} to ${high}.`;
+  const interval = `By itself it fails in ${estimate} of runs (95% interval: ${low} to ${high}).`;
   const tallies = without_trigger.runs > 0 ? both : [tally("Reruns", with_trigger)];
-  return [...tallies, h("p", "dim", interval)];
-}
-
-/**
- * Where the task was held or the trigger acts, and where the test failed. A line that is both is
- * drawn once. One in a dependency has no excerpt, and neither has one in an old report.
- * @param {Failure & Partial<Finding>} failure
- */
-function sourcesOf({ race, origin, test_line, location, excerpts = [] }) {
-  /** @type {{ label: string, source: Excerpt, mark: "pause" | "wrong" }[]} */
-  const marked = [];
-  /** @param {string} label @param {Omit<Excerpt, "excerpt">} place @param {"pause" | "wrong"} mark */
-  const add = (label, place, mark) => {
-    const isThere = (/** @type {Excerpt} */ it) => it.file === place.file && it.line === place.line;
-    const earlier = marked.find(({ source }) => isThere(source));
-    if (earlier) Object.assign(earlier, { label: `${earlier.label}; ${label}`, mark });
-    else marked.push({ label, source: excerpts.find(isThere) ?? { excerpt: [], ...place }, mark });
-  };
-  if (race?.source) add("paused here", race.source, "pause");
-  if (origin) add(origin.label, origin.source, "pause");
-  if (test_line) add("the test calls it here", test_line, "wrong");
-  if (location) add("it fails here", location, "wrong");
-  const figures = marked.map(({ label, source, mark }) => sourceLines(label, source, mark));
-  return figures.length > 0 && h("div", "sources", ...figures);
+  return [...tallies, h("p", "rate dim", interval)];
 }
 
 /** @param {Failure} failure */

@@ -1,5 +1,8 @@
 // The page as a whole.
 
+/** @param {string} text */
+const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
 /** @param {number} seconds */
 function duration(seconds) {
   if (seconds < 120) return `${Math.round(seconds)} s`;

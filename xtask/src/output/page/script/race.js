@@ -56,7 +56,12 @@ function raceView(race, sources) {
   ];
   return field(
     `${nature}: a pause of ${figure(race.smallest_pause_ms)} ms is enough`,
-    h("div", "race", race.lanes.length > 0 && timeline(race.lanes), sources),
+    h(
+      "div",
+      `race ${race.lanes.length > 2 ? "wide" : ""}`,
+      race.lanes.length > 0 && timeline(race.lanes),
+      sources,
+    ),
     h("ul", "facts", ...facts.map((fact) => fact && h("li", "", prose(fact)))),
   );
 }
