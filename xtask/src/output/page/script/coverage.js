@@ -39,14 +39,14 @@ function coverageRow(family) {
 }
 
 function coverageSection() {
-  const names = ["Family", "Share", "Tests tried", "Errors"];
+  const names = ["Family", "Share", "Tests covered", "Errors"];
   const head = h("tr", "", ...names.map((name) => h("th", { scope: "col" }, name)));
   const rows = h("tbody", "", ...extras.families.map(coverageRow));
   const keys = SHARES.map(([share, words]) => h("li", "", h("span", `swatch ${share}`), words));
   const element = h(
     "section",
     { id: "coverage" },
-    h("h2", "", "Tests tried, by family"),
+    h("h2", "", "Coverage by family"),
     h("div", "", h("table", "", h("thead", "unseen", head), rows), h("ul", "legend", ...keys)),
   );
   element.hidden = report.tests.length === 0;
