@@ -56,9 +56,15 @@ impl Effect {
     /// What a program prints when the effect stops it in the way that it stops every program.
     fn inevitable_signs(&self) -> &'static [&'static str] {
         match *self {
-            Effect::Ignore(SIGCHLD) => {
-                &["No child processes", "ECHILD", "os error 10)", "code: 10,"]
-            }
+            // A runtime that waits through `pidfd_open` gets ESRCH for a child that is gone.
+            Effect::Ignore(SIGCHLD) => &[
+                "No child processes",
+                "ECHILD",
+                "os error 10)",
+                "code: 10,",
+                "(os error 3)",
+                "Os { code: 3,",
+            ],
             Effect::StackKib(_) => {
                 &["overflowed its stack", "stack overflow", "SIGSEGV", "SIGABRT"]
             }

@@ -68,6 +68,7 @@ fn a_polluter_is_named_whichever_side_of_its_victim_it_sorts() {
 #[test]
 fn echild_and_an_overflow_are_notes_but_a_wrong_result_or_a_hang_is_an_error() {
     let hunted = Simulation::of(8).hunt(|it| match (it.test, it.under("sigchld-ignored")) {
+        ("t004", true) => fail_if(true, "Os { code: 3, message: \"No such process\" }"),
         ("t005", true) => fail_if(true, "left: 0, right: 3"),
         ("t006", true) => Act { sleep: Duration::from_secs(3600), ..PASS },
         ("t007", _) => fail_if(it.under("small-stack"), "thread 'main' has overflowed its stack"),
