@@ -48,7 +48,8 @@ fn clocks_files_children_and_deadlines_agree_in_the_past_and_the_future() {
     let hunter = hunter!();
     let probe = probe(&hunter);
     for day in [12_000, 40_000] {
-        let plan = at(day * DAY, Value::Null);
+        // At noon, since the clock that stamps files lags a little.
+        let plan = at(day * DAY + DAY / 2, Value::Null);
         let expected = format!("{:?}, set to 7s, built before: true\n", [day; 5]);
         assert_eq!(probed(&hunter, &probe, &plan, &["days"]).0, expected);
         assert_eq!(probed(&hunter, &probe, &plan, &["waits", "20"]).0, "14 waits\n");
