@@ -87,10 +87,12 @@ fn a_condition_that_one_machine_lacked_is_untried_for_its_tests_alone() {
 fn the_settings_of_the_checkout_accept_findings_and_show_stale_entries() {
     let sandbox = Sandbox::new();
     let entry = |id| format!("[[accepted]]\nid = '{id}'\nreason = 'known'\n");
-    sandbox.write(".config/steadfast.toml", entry("00000000aa") + &entry("00000000cc"));
+    // An entry is stale only after a hunt with every family that the settings ask for.
+    let without = "without = ['clock', 'memory', 'random']\n".to_owned();
+    sandbox.write(".config/steadfast.toml", without + &entry("00000000aa") + &entry("00000000cc"));
     let second = with(shard(2, 2), "/tests/0", flaky("a", "00000000aa", json!({})));
     let printed = expect(0, &mut merge(&sandbox, &[shard(1, 2), second]));
-    assert_has(&printed, "steadfast.toml:4: the accepted finding 00000000cc no longer matches");
+    assert_has(&printed, "steadfast.toml:5: the accepted finding 00000000cc no longer matches");
     assert_eq!(printed.matches("no longer matches").count(), 1);
 }
 
