@@ -74,7 +74,9 @@ impl Stage for Faults {
     ) -> Option<Trial> {
         match run {
             Experiment::Record(test) => {
-                Some(Trial { record: true, ..known.trial(*test, [Provocation::Traced]) })
+                // A run that is cut off costs the test all its faults, so a busy machine must not do that.
+                let trial = known.patient(known.trial(*test, [Provocation::Traced]));
+                Some(Trial { record: true, ..trial })
             }
             Experiment::Apply(test, faults) => {
                 faults.retain(|fault| is_open(known, *test, fault));
