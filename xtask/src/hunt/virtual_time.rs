@@ -10,6 +10,9 @@ use std::time::Duration;
 /// A shorter sleep costs less than the stops at every wait and clock read would.
 const LEAST_SLEEP: Duration = Duration::from_millis(100);
 
+/// A run that is less than this many times its processor time may only be waiting for a busy machine.
+const TIMES_ITS_WORK: u32 = 8;
+
 /// What virtual time does for a test.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) enum Skipping {
@@ -26,7 +29,7 @@ impl Knowledge {
     pub(crate) fn virtual_time(&self, tests: &[TestId]) -> Option<Provocation> {
         let states = || tests.iter().map(|&test| &self.tests[test]);
         let usual: Cost = states().filter_map(|state| state.usual).sum();
-        let mostly_sleep = usual.took > LEAST_SLEEP + usual.cpu * 2;
+        let mostly_sleep = usual.took > LEAST_SLEEP + usual.cpu * TIMES_ITS_WORK;
         let is_of_use = !states().any(|state| matches!(state.skipping, Skipping::Useless));
         (mostly_sleep && is_of_use).then_some(Provocation::VirtualTime)
     }

@@ -48,7 +48,8 @@ pub(super) fn fix(
              as an argument, or have both tests hold one `static Mutex` while they use it."
         }
         Some((Act::Clock, ..)) => {
-            "Read the clock once, or pass the time in, so that the test decides how much of it passes."
+            "Read the clock once, or pass the time in, so that the test decides how much of it passes. \
+             Start a stopwatch before the thread or the timer that it measures."
         }
         _ if says(&["BrokenPipe", "Broken pipe"]) => {
             "The reader may be gone before the write. Accept `ErrorKind::BrokenPipe` where it need not \

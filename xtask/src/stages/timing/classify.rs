@@ -34,7 +34,8 @@ pub(super) struct Observations {
     pub early_look: Option<String>,
     /// That look came whenever the change did, and not at the end of a fixed sleep.
     pub look_was_waiting: bool,
-    /// Another thread used the memory that the paused one was working on.
+    /// Another thread used the memory that the paused one was working on, and no deadline explains
+    /// the smallest pause.
     pub has_clash: bool,
     /// With no timer or sleep to end, another thread came to what the paused one had yet to do.
     pub was_overtaken: bool,
@@ -73,7 +74,8 @@ pub(super) fn classify(seen: &Observations, tolerance_ms: u64) -> (Nature, Vec<S
     } else if let Some(millis) = seen.kept_back_ms {
         say(Some(format!("A second task had to be kept back for {millis} ms to meet the pause.")));
         false
-    } else if seen.was_overtaken
+    } else if seen.has_clash
+        && seen.was_overtaken
         && seen.fails_at_start == Some(true)
         && seen.smallest_ms <= tolerance_ms
     {
@@ -184,7 +186,7 @@ mod tests {
             (|it| it.fails_at_start = Some(true), TimeBudget, "any delay will do"),
             (|it| it.kept_back_ms = Some(400), TimeBudget, "kept back for 400 ms"),
             (
-                |it| (it.was_overtaken, it.fails_at_start) = (true, Some(true)),
+                |it| (it.has_clash, it.was_overtaken, it.fails_at_start) = (true, true, Some(true)),
                 OrderingWindow,
                 "Nothing waits",
             ),

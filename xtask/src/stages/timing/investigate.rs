@@ -203,7 +203,8 @@ impl Inquiry<'_, '_, '_> {
                 schedule.origin().map(|test| failed.locked_out(test, seen.smallest_ms));
             seen.locked_out_ms =
                 locked_out.filter(|&millis| millis > self.runner.tolerance_millis());
-            seen.has_clash = failed.clash().is_some();
+            seen.has_clash =
+                failed.clash().is_some() && !failed.has_deadline_near(seen.smallest_ms);
             seen.was_overtaken = failed.was_overtaken();
             let kept_back = schedule.company.is_empty().then(|| failed.kept_back_ms());
             seen.kept_back_ms = kept_back.filter(|&millis| millis > self.runner.tolerance_millis());

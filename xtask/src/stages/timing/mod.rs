@@ -130,6 +130,9 @@ impl<S: Sites> Stage for Timing<S> {
     ) {
         match run {
             Experiment::Check(check) => self.take_check(known, check, ran, agenda),
+            Experiment::Record(test, group, Recorded::ClockReads) if record::is_too_slow(&ran) => {
+                record::offer(known, test, &group, Recorded::Nothing, agenda);
+            }
             // Virtual time has just proved to be of no use for it.
             Experiment::Record(test, group, stops)
                 if ran.in_virtual_time
@@ -137,9 +140,6 @@ impl<S: Sites> Stage for Timing<S> {
                     && known.virtual_time(&[test]).is_none() =>
             {
                 record::offer(known, test, &group, stops, agenda);
-            }
-            Experiment::Record(test, group, Recorded::ClockReads) if record::is_too_slow(&ran) => {
-                record::offer(known, test, &group, Recorded::Nothing, agenda);
             }
             Experiment::Shorter(_, suspect, group) => match runner::failed_after_its_pause(&ran) {
                 true => self.offer_lead(*suspect, &group, agenda),

@@ -50,8 +50,8 @@ pub(super) fn offer<S: Sites>(
 ) {
     let cost = known.search_cost(&[test]) * TRACING_COST;
     let run = agenda.run(test, Experiment::Record(test, group.clone(), stops), cost);
-    // Other stages wait for what the recordings rule out.
-    run.score(u32::MAX).for_tests(group.borrow().hunted.clone());
+    // Other stages wait for what the recordings rule out, and most tests need not wait for a dear one.
+    run.score(u32::MAX - (cost.as_millis() / 100) as u32).for_tests(group.borrow().hunted.clone());
 }
 
 fn trial(known: &Knowledge, test: TestId, stops: Recorded, may_skip: bool) -> Trial {

@@ -1,6 +1,6 @@
 //! What happened in memory around a pause there.
 
-use super::{Failed, STEPS_AROUND};
+use super::{DEADLINE_US, Failed, STEPS_AROUND};
 use crate::model::{Access, Act, Step};
 use crate::stages::timing::memory::{Shape, counts};
 use crate::stages::timing::test_run::TestRun;
@@ -74,6 +74,13 @@ impl<'a> Failed<'a> {
                 .or_else(changed)
                 .or_else(|| self.last_on(&before, |_, access| access.is_read())),
         }
+    }
+
+    /// Whether a wait ran out during the pause that is about as long as the smallest pause that fails.
+    pub(crate) fn has_deadline_near(&self, smallest_ms: u64) -> bool {
+        let near = DEADLINE_US.max(smallest_ms * 1000 / 2)..=smallest_ms * 1000 * 2;
+        let waits = self.meanwhile().into_iter().filter(|step| timed_out(step));
+        waits.filter_map(|wait| wait.timer).any(|timer| near.contains(&timer))
     }
 
     /// Whether another thread came to the held one's work, though no timer or sleep had ended.

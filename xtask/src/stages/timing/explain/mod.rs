@@ -14,6 +14,9 @@ use std::collections::HashMap;
 const STEPS_AROUND: usize = 3;
 const STEPS_PER_LANE: usize = 6;
 
+/// A shorter wait is one round of a poll.
+const DEADLINE_US: u64 = 20_000;
+
 pub(super) struct Failed<'a> {
     recording: &'a Recording,
     pub hold: &'a Hold,
@@ -206,8 +209,6 @@ impl<'a> Failed<'a> {
             step.act() == Act::Kill
                 || step.object.as_ref().is_some_and(|o| o.id.starts_with("/proc/"))
         };
-        // A shorter wait is one round of a poll.
-        const DEADLINE_US: u64 = 20_000;
         (self.clash().filter(|_| !self.is_time_budget))
             .or_else(|| self.expired().filter(|wait| wait.timer >= Some(DEADLINE_US)))
             .or_else(|| candidates().find(|step| self.is_unusual(step) && !is_retried(step)))

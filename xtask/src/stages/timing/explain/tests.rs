@@ -57,3 +57,15 @@ fn what_the_harness_does_during_the_pause_does_not_count() {
         assert_eq!(failed.summary(), None);
     });
 }
+
+#[test]
+fn a_wait_that_runs_out_explains_a_smallest_pause_of_about_its_length() {
+    let script = "test spawn thread
+        thread load@check count held=9
+        test update@add count
+        test wait timer=200 =-110 until=8";
+    let (recording, tests) = (Recording::made_up(script), ["test".to_owned()]);
+    let failed = Failed::new(&recording, &tests, &recording).unwrap();
+    assert!(failed.clash().is_some());
+    assert_eq!([5, 226].map(|smallest| failed.has_deadline_near(smallest)), [false, true]);
+}
