@@ -18,6 +18,8 @@ use std::time::Duration;
 
 /// Added to the smallest failing pause, so that the replay fails on a slower machine too.
 const MARGIN_MILLIS: u64 = 300;
+/// Ten of the scheduler's time slices, and so longer than the delays that it makes by itself.
+const BEYOND_CHANCE_MILLIS: u64 = 40;
 /// Where a paused run is slow, a few of those and this many controls for each are as sure.
 const CONTROLS_WHEN_COSTLY: u64 = 6;
 
@@ -57,11 +59,25 @@ impl Inquiry<'_, '_, '_> {
     }
 
     pub(super) fn examine(&mut self, suspect: &Suspect) -> Result<Verdict, Stop> {
-        let mut schedule = suspect.schedule.clone();
+        let (schedule, known) = (&suspect.schedule, &self.runner.hunt.known);
+        let plain = known.tests[schedule.test].by_chance.as_ref();
+        // It takes dozens of runs to stand out against chance, but a window that chance hits is short.
+        if plain.is_some_and(|(plain, _)| plain.has_root_of(&suspect.failure))
+            && schedule.millis() > BEYOND_CHANCE_MILLIS
+            && let race @ Verdict::Race(_) =
+                self.examine_as(suspect, schedule.with_millis(BEYOND_CHANCE_MILLIS))?
+        {
+            return Ok(race);
+        }
+        self.examine_as(suspect, schedule.clone())
+    }
+
+    fn examine_as(&mut self, suspect: &Suspect, mut schedule: Schedule) -> Result<Verdict, Stop> {
         // A test may only be sitting out a long back-off, so a hang must outlast the full limit.
         let mut first = self.runner.alone(&schedule, Patience::Full, true)?;
         if !first.failed()
             && !suspect.hung
+            && schedule.millis() == suspect.schedule.millis()
             && schedule.millis() < OVER_A_SECOND_MILLIS
             && !schedule.pauses_everywhere()
         {

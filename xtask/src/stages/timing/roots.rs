@@ -149,7 +149,9 @@ impl Suspects {
                 Verdict::Vanished if suspect.hung || suspect.schedule.is_virtual => {}
                 Verdict::Vanished => inquiry.runner.hunt.known.note_vanished(test),
                 Verdict::Innocent => {
-                    if suspect.schedule.company.is_empty() {
+                    // One that often fails by itself may only have had a row of bad luck.
+                    let by_chance = inquiry.runner.hunt.known.tests[test].by_chance.is_some();
+                    if suspect.schedule.company.is_empty() && !by_chance {
                         self.dismissed.push((test, suspect.failure.clone()));
                     }
                     break;
