@@ -1,7 +1,7 @@
 //! From a failure under a mix to the conditions that cause it.
 
 use super::{Mix, SHARED_BY, is_shared_cause, open_in, provocations, tests_failed_by};
-use crate::conditions::Condition;
+use crate::conditions::{Condition, Effect, Tmpdir};
 use crate::exec::Stop;
 use crate::hunt::{Agenda, Confirmed, Draft, Hunt, Knowledge, Stage, TestId, loss_of};
 use crate::model::{Finding, Kind, Outcome, Recipe, Severity, StageId};
@@ -83,12 +83,36 @@ pub(super) fn follow_up(hunt: &mut Hunt, suspect: Suspect) -> Result<(TestId, Mi
         // What was found since it ran may explain it.
         return Ok((test, open));
     }
+    if let Some(needless) = only_lengthens_tmpdir(hunt, test, &mix, &ran)? {
+        return Ok((test, mix.into_iter().filter(|name| *name != needless).collect()));
+    }
     let Some(found) = investigate::investigate(hunt, test, &[], &provocations(&mix))? else {
         ran.failure().map_or(Ok(()), |failure| chance::unexplained(hunt, test, failure))?;
         return Ok((test, Mix::new()));
     };
     record(&mut hunt.known, test, found, number);
     Ok((test, open_in(&hunt.known, test, &mix)))
+}
+
+/// A space or other letters make `TMPDIR` longer too. This gives such a condition of `mix` if a long
+/// path alone fails the test in the same way, since that is then the cause to name.
+fn only_lengthens_tmpdir(
+    hunt: &mut Hunt,
+    test: TestId,
+    mix: &Mix,
+    ran: &Outcome,
+) -> Result<Option<&'static str>, Stop> {
+    let with = |kind| {
+        let mut conditions = hunt.known.chosen.in_use();
+        conditions.find(|it| it.effects.contains(&Effect::Tmpdir(kind))).map(|it| it.name)
+    };
+    let mut lengthening = [Tmpdir::Spaced, Tmpdir::NonAscii].into_iter().filter_map(with);
+    let long = with(Tmpdir::Long).filter(|long| !mix.contains(long));
+    let Some((name, long)) = lengthening.find(|name| mix.contains(name)).zip(long) else {
+        return Ok(None);
+    };
+    let by_length = hunt.run_alone(&hunt.known.trial(test, provocations(&[long])))?;
+    Ok(by_length.failure().zip(ran.failure()).is_some_and(|(a, b)| a.is_like(b)).then_some(name))
 }
 
 /// Whether it failed as any program does under the condition, which no project would fix.

@@ -134,3 +134,14 @@ fn a_test_that_needs_one_of_another_tier_is_not_broken() {
         .hunt(|it| fail_if(it.test == "t075" && !it.after.contains(&"t003"), "no table"));
     assert_eq!(hunted.finding("t075").trigger, "it runs without `t003`, which it needs");
 }
+
+#[test]
+fn what_only_makes_tmpdir_longer_is_not_blamed_beside_its_length() {
+    let hunted = Simulation::of(1).hunt(|it| {
+        let is_long =
+            it.under("tmpdir-long") || it.under("tmpdir-spaces") && it.under("tmpdir-non-ascii");
+        fail_if(is_long, "path must be shorter than SUN_LEN")
+    });
+    let triggers: Vec<_> = hunted.report.findings().map(|(_, it)| &it.trigger).collect();
+    assert_eq!(triggers, ["TMPDIR is a long path (150 bytes)"]);
+}
