@@ -45,7 +45,7 @@ impl<S: Sites> Timing<S> {
                 score: candidate.score,
                 failure: failure.clone(),
                 hung: ran.hung,
-                took: ran.took,
+                took: (!ran.in_virtual_time).then_some(ran.took),
                 fails_when_short: false,
                 number: self.paused_runs[&test],
             };

@@ -81,7 +81,7 @@ impl<S: Sites> Timing<S> {
             finding::enter(known, &self.past, race);
         } else if with.failed > 0 {
             // The overlap may be to blame, so it takes a follow-up that is all in real time.
-            let suspect = Suspect::of(race.schedule, &race.sample, race.first_failed_run);
+            let suspect = Suspect::in_real_time(race.schedule, &race.sample, race.first_failed_run);
             match agenda.pass {
                 Pass::Plan => self.postpone(known, suspect, &group),
                 _ => self.offer_lead(suspect, &group, agenda),

@@ -58,14 +58,14 @@ pub(super) fn skip_its_timeout(runner: &mut Runner, suspect: Suspect) -> Result<
     const SLOW: Duration = Duration::from_millis(1500);
     // A pause that is there to let time pass is measured against the real clock.
     let yields = suspect.schedule.pauses[0].until == Until::Idle;
-    if suspect.schedule.is_virtual || !(suspect.hung || yields && suspect.took > SLOW) {
+    let Some(took) = suspect.took.filter(|&took| suspect.hung || yields && took > SLOW) else {
         return Ok(suspect);
-    }
+    };
     let schedule = suspect.schedule.in_virtual_time(true);
     let ran = runner.alone(&schedule, Patience::Short, false)?;
-    match ran.failure().filter(|_| !ran.hung && ran.took < suspect.took * 3 / 4).cloned() {
+    match ran.failure().filter(|_| !ran.hung && ran.took < took * 3 / 4).cloned() {
         Some(failure) if !runner.control_fails(&schedule.control())? => {
-            Ok(Suspect { schedule, failure, hung: false, ..suspect })
+            Ok(Suspect { schedule, failure, hung: false, took: None, ..suspect })
         }
         _ => Ok(suspect),
     }

@@ -14,7 +14,8 @@ pub(crate) struct Suspect {
     pub score: u32,
     pub failure: Failure,
     pub hung: bool,
-    pub took: Duration,
+    /// How long its run took, unless virtual time has been tried for it already.
+    pub took: Option<Duration>,
     /// It has also failed with a pause of the tolerance, which a busy machine may have stretched.
     pub fails_when_short: bool,
     /// Which of the test's paused runs it was.
@@ -85,8 +86,8 @@ pub(super) fn known_race<'h>(
 }
 
 impl Suspect {
-    /// `ran` is a run of `schedule` that failed.
-    pub(super) fn of(schedule: Schedule, ran: &Outcome, number: u64) -> Suspect {
+    /// `ran` is a run of `schedule` that failed. It is followed up in real time only.
+    pub(super) fn in_real_time(schedule: Schedule, ran: &Outcome, number: u64) -> Suspect {
         let (failure, hung) = (ran.failure().cloned().unwrap_or_default(), ran.hung);
         Suspect {
             schedule,
@@ -94,7 +95,7 @@ impl Suspect {
             score: 0,
             failure,
             hung,
-            took: ran.took,
+            took: None,
             fails_when_short: false,
             number,
         }
@@ -148,7 +149,7 @@ mod tests {
             score: 0,
             failure,
             hung: false,
-            took: Duration::ZERO,
+            took: None,
             fails_when_short: false,
             number,
         }
