@@ -51,7 +51,8 @@ pub(super) fn fix(
             "Read the clock once, or pass the time in, so that the test decides how much of it passes. \
              Start a stopwatch before the thread or the timer that it measures."
         }
-        _ if says(&["BrokenPipe", "Broken pipe"]) => {
+        // A reader that has run out of time is gone too, and then the deadline is at fault.
+        _ if says(&["BrokenPipe", "Broken pipe"]) && seen.expired.is_none() => {
             "The reader may be gone before the write. Accept `ErrorKind::BrokenPipe` where it need not \
              read, and judge it by its exit status."
         }
