@@ -111,3 +111,11 @@ fn a_long_sleep_after_a_sign_of_life_is_a_note_though_the_start_is_safe() {
     assert_eq!(race["severity"], "note", "{}", hunted.printed);
     assert_has(&race["race"]["reasons"], "A sleep ended during the pause");
 }
+
+#[test]
+fn a_second_since_a_file_was_made_is_a_time_budget_and_no_boundary() {
+    let hunted = hunt_family("fresh", "");
+    let race = race(&hunted);
+    assert_eq!(race["race"]["nature"], "time_budget", "{}", hunted.printed);
+    assert_eq!(race["severity"], "note");
+}

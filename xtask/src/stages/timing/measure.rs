@@ -13,7 +13,7 @@ use crate::tracer::target;
 const BOUNDARY_MILLIS: u64 = 100;
 /// Reads this far apart fit into one second with that pause, and with room for a slower run.
 const ONE_SECOND_HOLDS_US: u64 = 600_000;
-/// Added to the pause at the task's start, which may come that much before the one that failed.
+/// How much sooner or later than in a recorded run a task may get from its start to a site.
 const LEAD_MILLIS: u64 = 150;
 
 /// A closer figure for the smallest pause is sought only while the budget holds this many more runs.
@@ -144,14 +144,23 @@ fn hangs_on_a_second(
     }
     let Some(&last) = reads.last() else { return Ok(false) };
     let first = reads.into_iter().find(|read| last.began - read.began < ONE_SECOND_HOLDS_US);
-    let at_phase = |anchor: &Step, phase| {
-        let mut schedule = schedule.with_exactly(BOUNDARY_MILLIS);
-        schedule.pauses.push(Pause {
-            place: Place::Site(anchor.site(Side::Before)),
+    let at_phase = |anchor: &Step, phase: u32| {
+        let wait = |site, phase| Pause {
+            place: Place::Site(site),
             millis: LONGEST_MILLIS,
             until: Until::WallMillis(phase),
             ..main.clone()
-        });
+        };
+        let mut schedule = schedule.with_exactly(BOUNDARY_MILLIS);
+        schedule.pauses.push(wait(anchor.site(Side::Before), phase));
+        // In mid-test, a wait of up to a second could use up a time budget by itself. So most of it
+        // comes before the test begins.
+        if let Some(start) = earlier().find(|step| step.act() == Act::Start) {
+            let lead = ((anchor.began - start.began) / 1000 + LEAD_MILLIS) % 1000;
+            schedule
+                .pauses
+                .push(wait(start.site(Side::After), (phase + 1000 - lead as u32) % 1000));
+        }
         schedule
     };
     let late = at_phase(last, 1000 - BOUNDARY_MILLIS as u32 * 3 / 4);

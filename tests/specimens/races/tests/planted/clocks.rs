@@ -35,3 +35,21 @@ mod expiry {
         assert!(now < now + LEASE);
     }
 }
+
+/// It needs a whole second to pass, wherever that begins.
+mod fresh {
+    use std::time::Duration;
+
+    fn check(longest: Duration) {
+        let path = std::env::temp_dir().join(format!("fresh-{}", std::process::id()));
+        let made = std::fs::File::create(&path).unwrap().metadata().unwrap().modified().unwrap();
+        std::fs::remove_file(path).unwrap();
+        let ages = [(); 2].map(|()| made.elapsed().unwrap());
+        assert!(ages[1] < longest);
+    }
+
+    #[test]
+    fn racy() {
+        check(Duration::from_secs(1));
+    }
+}
