@@ -153,17 +153,52 @@ impl Failure {
         is_one_line && self.matches_log == other.matches_log || self.is_like(other)
     }
 
-    /// Whether both come from one line and say the same, but for numbers and temporary paths. With
-    /// no line, as for a command, what was printed last must be alike too.
+    /// Whether both come from one line and say the same, but for numbers and temporary paths. Where
+    /// a message only tells how the run ended, what was printed last must be alike too.
     pub(crate) fn is_like(&self, other: &Failure) -> bool {
         let gist = |failure: &Failure| -> String {
             let last = failure.output.lines().rfind(|line| !line.trim().is_empty());
-            let last = last.filter(|_| failure.location.is_none()).unwrap_or_default();
+            let last = last.filter(|_| !failure.states_its_reason()).unwrap_or_default();
             let words = failure.message.split_whitespace().chain(last.split_whitespace());
             let steady = words.filter(|word| !word.contains('/')).flat_map(str::chars);
             steady.filter(|c| !c.is_ascii_digit()).collect()
         };
         (&self.location, self.matches_log) == (&other.location, other.matches_log)
             && gist(self) == gist(other)
+    }
+
+    /// Whether the message is the test's own, as a panic's or a returned error's is.
+    fn states_its_reason(&self) -> bool {
+        self.location.is_some() || self.output.lines().any(|line| line == self.message)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn failure(message: &str, output: &str) -> Failure {
+        Failure { message: message.into(), output: output.into(), ..Failure::default() }
+    }
+
+    #[test]
+    fn a_returned_error_is_the_same_alone_and_in_company() {
+        let alone = |error| {
+            let section = format!("---- a stdout ----\n{error}\n");
+            failure(
+                error,
+                &format!("{section}\nfailures:\n    a\n\ntest result: FAILED. 0 passed\n"),
+            )
+        };
+        let in_company = failure("Error: AddrInUse", "Error: AddrInUse\n\n");
+        assert!(in_company.is_like(&alone("Error: AddrInUse")));
+        assert!(!in_company.is_like(&alone("Error: NotFound")));
+    }
+
+    #[test]
+    fn commands_with_one_status_differ_by_what_they_printed_last() {
+        let exited = |output| failure("it exited with status 1", output);
+        assert!(exited("start\nport 81 is taken\n").is_like(&exited("port 92 is taken\n")));
+        assert!(!exited("port 81 is taken\n").is_like(&exited("no such file\n")));
     }
 }

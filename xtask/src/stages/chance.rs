@@ -25,22 +25,25 @@ pub(super) fn cost(known: &Knowledge, test: TestId) -> Duration {
 /// It is chance if the test also fails alone, and otherwise most likely an overlap that
 /// `cargo test` never has.
 pub(super) fn unexplained(hunt: &mut Hunt, test: TestId, failure: &Failure) -> Result<(), Stop> {
+    if !rerun_alone(hunt, test)? {
+        hunt.known.note_vanished(test);
+        hunt.known.tests[test].keep_failure(failure);
+    }
+    Ok(())
+}
+
+/// Finds out whether the test also fails by itself, and if so, enters that.
+pub(super) fn rerun_alone(hunt: &mut Hunt, test: TestId) -> Result<bool, Stop> {
     if hunt.known.has_chance_finding(test) {
-        return Ok(());
+        return Ok(true);
     }
     if !hunt.known.collides(test) || hunt.known.tests[test].by_chance.is_some() {
         rerun(hunt, test, &[], |known, _| known.tests[test].plain.failed)?;
     }
-    if hunt.known.tests[test].by_chance.is_none() {
-        hunt.known.note_vanished(test);
-        hunt.known.tests[test].keep_failure(failure);
-    }
-    let sought = match hunt.known.tests[test].by_chance {
-        Some(_) => random::look_for_seed(hunt, test),
-        None => Ok(()),
-    };
+    let fails = hunt.known.tests[test].by_chance.is_some();
+    let sought = if fails { random::look_for_seed(hunt, test) } else { Ok(()) };
     hunt.known.record_chance(test);
-    sought
+    sought.map(|()| fails)
 }
 
 /// For a failure among other tests that they do not explain. Unless it is chance, it is too rare to

@@ -72,7 +72,8 @@ impl Stage for Twins {
             return Ok(());
         }
         let Some(found) = investigate::investigate(hunt, test, &[], &[Twin])? else {
-            return chance::unexplained(hunt, test, &failure);
+            // Unless it is chance, the copies met too rarely to show it. That is less than a note.
+            return chance::rerun_alone(hunt, test).map(drop);
         };
         let is_port = ["AddrInUse", "already in use"].iter().any(|it| failure.message.contains(it));
         let fix = if is_port { FIXED_PORT } else { FIXED_NAME };

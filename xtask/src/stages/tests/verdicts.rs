@@ -53,6 +53,17 @@ fn chance_is_blamed_on_nothing_else() {
 }
 
 #[test]
+fn two_copies_that_met_only_once_leave_no_warning() {
+    let mut has_met = false;
+    let hunted = Simulation::of(2).hunt(|it| {
+        let meets = it.trial.has(&Provocation::Twin) && !std::mem::replace(&mut has_met, true);
+        fail_if(meets, "the file is gone")
+    });
+    assert!(has_met);
+    assert_eq!((hunted.count(Verdict::Steady), hunted.report.causes().len()), (2, 0));
+}
+
+#[test]
 fn a_polluter_is_named_whichever_side_of_its_victim_it_sorts() {
     for polluter in ["t001", "t017"] {
         let hunted = Simulation::of(20)
