@@ -1,31 +1,26 @@
 //! The message and the line in what a failed test printed.
 
 use super::escapes;
-use crate::model::{Failure, Location};
+use super::panics::{self, Panic};
+use crate::model::Failure;
 use crate::util::secrets::mask_whole;
 
 /// How much of each end of the output a report keeps.
 const KEPT: usize = 8 * 1024;
 
 /// A longer message is a dump, and the output has it.
-const MESSAGE_LINES: usize = 8;
 const MESSAGE_BYTES: usize = 1000;
-
-/// Panics that only pass on another thread's.
-const ECHOES: [&str; 3] = ["a scoped thread panicked", "Any { .. }", "PoisonError"];
 
 /// The failure that `output` shows; `ending` says how the run ended, for when it shows none.
 pub(super) fn read(output: &str, ending: &str) -> Failure {
     // A secret is recognised best while it is whole.
     let plain = escapes::strip(&mask_whole(output));
-    let panics: Vec<_> = plain.split(" panicked at ").skip(1).filter_map(panic).collect();
-    let own = panics.iter().rfind(|(message, _)| !ECHOES.iter().any(|echo| message.contains(echo)));
     let stated = || {
         let starts = ["Error: ", "error: ", "note: test did not panic", "fatal runtime error"];
         plain.lines().rfind(|line| starts.iter().any(|start| line.starts_with(start)))
     };
-    match own.or(panics.first()).cloned() {
-        Some((message, location)) => {
+    match panics::fatal(&plain) {
+        Some(Panic { message, location, .. }) => {
             Failure { location: Some(location), ..plain_failure(&message, output) }
         }
         None => plain_failure(stated().unwrap_or(ending), output),
@@ -48,21 +43,10 @@ fn boundary(text: &str, at: usize) -> usize {
     (0..=at.min(text.len())).rfind(|&at| text.is_char_boundary(at)).unwrap_or(0)
 }
 
-/// Reads `src/lib.rs:3:5:` and the lines after it.
-fn panic(text: &str) -> Option<(String, Location)> {
-    let mut lines = text.lines();
-    let mut place = lines.next()?.strip_suffix(':')?.rsplitn(3, ':').skip(1);
-    let (line, file) = (place.next()?.parse().ok()?, place.next()?.to_owned());
-    let ends = ["note: run with", "stack backtrace:", "thread '"];
-    let message = lines
-        .skip_while(|line| line.is_empty())
-        .take_while(|line| !line.is_empty() && !ends.iter().any(|end| line.starts_with(end)));
-    Some((message.take(MESSAGE_LINES).collect::<Vec<_>>().join("\n"), Location { file, line }))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::Location;
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 

@@ -14,6 +14,7 @@ mod failure;
 mod filter;
 mod libtest;
 pub(crate) mod log;
+mod panics;
 mod parts;
 mod project;
 mod selection;

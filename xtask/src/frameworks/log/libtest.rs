@@ -4,6 +4,7 @@
 //! any order, so each stream is read by itself and they are paired up at the end.
 
 use super::{Binary, Entry, HUNG, Who, nearest_first, panics};
+use crate::frameworks::panics::is_test;
 use crate::frameworks::plain_failure;
 
 /// What one binary printed, from `running N tests` on.
@@ -300,12 +301,6 @@ impl<'a> Block<'a> {
         };
         threads.filter(|name| is_test(name)).map(entry).collect()
     }
-}
-
-/// Whether a thread's name can be that of a test function.
-fn is_test(thread: &str) -> bool {
-    let is_path = thread.chars().all(|c| c.is_alphanumeric() || "_:#".contains(c));
-    is_path && !["main", "rustc"].contains(&thread)
 }
 
 /// Whether the line is `running 3 tests`.
