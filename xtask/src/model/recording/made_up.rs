@@ -11,7 +11,8 @@ impl Recording {
     /// - `TARGET` is a path, `pipe`, `port` or `wall` (the clock), a signal, or the task to spawn.
     /// - An access to memory is `ACCESS@POINT`, and its target is the object that it shares.
     /// - `=N` is the result, `timer=N` the timeout in milliseconds, and `until=N` the line at
-    ///   which it returns. `held=N` pauses the task after the step until line N.
+    ///   which it returns. `held=N` pauses the task after the step until line N. `by=NAME` is
+    ///   the system call.
     pub(crate) fn made_up(script: &str) -> Recording {
         let main = Task { program: "tests".into(), ..Task::default() };
         let actor = Actor { origin: 1, ..Actor::default() };
@@ -53,7 +54,7 @@ impl Recording {
             recording.steps.push(Step {
                 task,
                 call: Call { actor, act, target: target.into(), occurrence },
-                syscall: String::new(),
+                syscall: words.clone().find_map(|it| it.strip_prefix("by=")).unwrap_or("").into(),
                 object,
                 relative: false,
                 began,

@@ -69,6 +69,7 @@ fn find(runs: &[Option<TestRun>], finders: &[Finder]) -> Vec<Overlap> {
         others.sort_by_key(|(other, _)| other.abs_diff(*host));
         overlaps.extend(finders.iter().flat_map(|find| find((*host, part), &others)));
     }
-    overlaps.sort_by_key(|overlap| std::cmp::Reverse(overlap.score));
+    // What many tests share is mostly meant to be shared, and a run of them all is dear.
+    overlaps.sort_by_key(|overlap| (std::cmp::Reverse(overlap.score), overlap.guests.len()));
     overlaps
 }

@@ -30,12 +30,18 @@ fn changes_for_all(step: &Step) -> bool {
     matches!(step.act(), Create | Write | Rename | Remove | Alter | Lock | Bind) && !step.failed()
 }
 
+/// Whether it can disturb another user of the name. Most suites have a directory that every test
+/// makes if it is missing, and that is no clash unless one of them removes it.
+fn disturbs(step: &Step) -> bool {
+    changes_for_all(step) && !step.syscall.starts_with("mkdir")
+}
+
 pub(super) fn overlaps(host: (usize, &Participant), others: &Others) -> Vec<Overlap> {
     let mut names: Vec<_> = host.1.names.iter().collect();
     names.sort_by_key(|(_, steps)| steps[0].began);
     let mut overlaps = Vec::new();
     for (name, steps) in names {
-        let changes = |steps: &[&'_ Step]| steps.iter().any(|step| changes_for_all(step));
+        let changes = |steps: &[&'_ Step]| steps.iter().any(|step| disturbs(step));
         let clashes = |guest: &&(usize, Participant)| {
             guest.1.names.get(name).is_some_and(|theirs| changes(steps) || changes(theirs))
         };

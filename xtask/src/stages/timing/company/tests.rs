@@ -30,6 +30,19 @@ fn only_tests_that_share_a_file_are_overlapped_on_it() {
 }
 
 #[test]
+fn a_directory_that_every_test_makes_is_a_clash_only_if_one_removes_it() {
+    let makes = "test create /tmp/all by=mkdir";
+    assert!(planned(&[makes, makes]).iter().all(|overlap| overlap.score < WHOLE_SHAPE / 2));
+    assert!(planned(&[makes, "test remove /tmp/all"])[0].score >= WHOLE_SHAPE);
+}
+
+#[test]
+fn a_file_that_two_tests_share_comes_before_one_that_all_do() {
+    let (all, two) = ("test create /tmp/log", "test create /tmp/log\ntest create /tmp/out");
+    assert_eq!(planned(&[all, two, all, two])[0].tests(), [1, 3]);
+}
+
+#[test]
 fn tests_that_only_read_one_file_are_a_guess() {
     let reads = "test open /data/input\ntest read /data/input";
     assert!(planned(&[reads, reads]).iter().all(|overlap| overlap.score < WHOLE_SHAPE / 2));
