@@ -40,6 +40,8 @@ fn a_race_between_tests_names_the_other(#[case] family: &str, #[case] words: &st
     assert_has(&race["trigger"], words);
     assert_has(&race["trigger"], &neighbour);
     assert_eq!(race["race"]["other_test"], neighbour);
+    let advises_a_directory = race["fix"].as_str().unwrap().contains("a directory of its own");
+    assert_eq!(advises_a_directory, family == "path", "{}", race["fix"]);
     hunted.assert_sound("neighbour");
 }
 

@@ -43,6 +43,10 @@ pub(super) fn fix(
             "Another thread's fork holds a copy of every open descriptor until its exec. Unlock or \
              shut down explicitly before closing, or hold one `static Mutex` here and around spawns."
         }
+        _ if seen.shared_file.is_some() && nature == Nature::OrderingWindow => {
+            "Both tests work on the same file. Give each a name or a directory of its own, as \
+             `tempfile::tempdir` does."
+        }
         _ if !schedule.company.is_empty() && nature == Nature::OrderingWindow => {
             "Tests in one process share its directory, variables, statics and TMPDIR. Pass the value \
              as an argument, or have both tests hold one `static Mutex` while they use it."

@@ -22,6 +22,8 @@ pub(super) struct Observations {
     pub other_test: Option<String>,
     /// In words: the static or variable that the paused test was using.
     pub shared: Option<String>,
+    /// The name of the file that the paused test was using, and the other test too.
+    pub shared_file: Option<String>,
     /// For a pause in memory.
     pub shape: Option<super::memory::Shape>,
     /// How long the test waited for a lock of that one's, if that is above the tolerance.
@@ -62,6 +64,7 @@ pub(super) fn classify(seen: &Observations, tolerance_ms: u64) -> (Nature, Vec<S
     } else if let Some(other) = &seen.other_test {
         say(Some(format!("It needs `{other}` to be running in the same process at that moment.")));
         say(seen.shared.as_ref().map(|shared| format!("The two share {shared}.")));
+        say(seen.shared_file.as_ref().map(|name| format!("Both use one path for {name}.")));
         true
     } else if seen.catches_a_fork {
         say(Some("It needs one thread's fork to come while another has the file open.".into()));

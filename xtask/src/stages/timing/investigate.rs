@@ -200,6 +200,7 @@ impl Inquiry<'_, '_, '_> {
             let failed = &*failed;
             let deed = |step| format!("{} {}", failed.who_did(step), words::outcome(step));
             (seen.shape, seen.shared) = (failed.shape(), failed.shared_state());
+            seen.shared_file = failed.shared_file().filter(|_| seen.other_test.is_some());
             seen.expired = failed.expired().map(deed);
             seen.slept = failed.slept().map(deed);
             seen.early_look = failed.early_look().map(deed);

@@ -7,7 +7,7 @@ mod tests;
 
 use super::test_run::is_named_after;
 use super::words;
-use crate::model::{Access, Act, Call, Hold, Recording, Side, Step};
+use crate::model::{Access, Act, Call, Hold, ObjectKind, Recording, Side, Step};
 use std::collections::HashMap;
 
 /// How many steps on each side of the pause are near it, and how many a timeline has room for.
@@ -92,6 +92,16 @@ impl<'a> Failed<'a> {
     fn meanwhile(&self) -> Vec<&'a Step> {
         let during = |at| (self.hold.began..=self.hold.ended).contains(&at);
         self.others().into_iter().filter(|step| during(step.began) || during(step.end())).collect()
+    }
+
+    /// The name of the file at which the task was held, if another test used that file meanwhile.
+    pub(crate) fn shared_file(&self) -> Option<String> {
+        self.step.object.as_ref().filter(|object| object.kind == ObjectKind::File)?;
+        let shares = |other: &&Step| {
+            other.object == self.step.object
+                && other.call.actor.origin != self.step.call.actor.origin
+        };
+        self.meanwhile().iter().any(shares).then(|| self.step.call.target.clone())
     }
 
     /// The held task's steps before the pause, and after it.
