@@ -39,6 +39,12 @@ pub(super) fn fatal(output: &str) -> Option<Panic<'_>> {
     panics.into_iter().nth(at.unwrap_or(0))
 }
 
+/// The name in `thread 'NAME' panicked` or `thread 'NAME' (7) has overflowed its stack`.
+pub(super) fn thread_in(line: &str) -> Option<&str> {
+    let (name, rest) = line.split_once("thread '")?.1.split_once("' ")?;
+    (rest.contains("panicked at ") || rest.contains("has overflowed its stack")).then_some(name)
+}
+
 /// Whether a thread's name can be that of a test function.
 pub(super) fn is_test(thread: &str) -> bool {
     let is_path = thread.chars().all(|c| c.is_alphanumeric() || "_:#".contains(c));
@@ -47,10 +53,8 @@ pub(super) fn is_test(thread: &str) -> bool {
 
 /// Each is `thread 'NAME' (7) panicked at src/lib.rs:3:5:` and the lines after it.
 fn all(output: &str) -> impl Iterator<Item = Panic<'_>> {
-    let pieces = || output.split(" panicked at ");
-    pieces().zip(pieces().skip(1)).filter_map(|(before, after)| {
-        let heading = before.lines().last().and_then(|line| line.rsplit_once("thread '"));
-        let thread = heading.and_then(|(_, rest)| rest.rsplit_once('\''));
+    const MARK: &str = " panicked at ";
+    output.split_inclusive(MARK).zip(output.split(MARK).skip(1)).filter_map(|(before, after)| {
         let mut lines = after.lines();
         let mut place = lines.next()?.strip_suffix(':')?.rsplitn(3, ':').skip(1);
         let (line, file) = (place.next()?.parse().ok()?, place.next()?.to_owned());
@@ -59,7 +63,7 @@ fn all(output: &str) -> impl Iterator<Item = Panic<'_>> {
             .skip_while(|line| line.is_empty())
             .take_while(|line| !line.is_empty() && !ends.iter().any(|end| line.starts_with(end)));
         Some(Panic {
-            thread: thread.map_or("<unnamed>", |(name, _)| name),
+            thread: before.lines().last().and_then(thread_in).unwrap_or("<unnamed>"),
             message: message.take(MESSAGE_LINES).collect::<Vec<_>>().join("\n"),
             location: Location { file, line },
         })

@@ -4,7 +4,7 @@
 //! any order, so each stream is read by itself and they are paired up at the end.
 
 use super::{Binary, Entry, HUNG, Who, nearest_first, panics};
-use crate::frameworks::panics::is_test;
+use crate::frameworks::panics::{is_test, thread_in};
 use crate::frameworks::plain_failure;
 
 /// What one binary printed, from `running N tests` on.
@@ -252,7 +252,7 @@ impl<'a> Block<'a> {
             Some(_) => panics::read(&self.last_words(), ending),
             None => Some(plain_failure(HUNG, "")),
         };
-        let last = self.uncaptured.iter().rev().find_map(|line| panics::thread_in(line));
+        let last = self.uncaptured.iter().rev().find_map(|line| thread_in(line));
         let last = last.filter(|it| ending.is_some() && is_test(it) && !self.ended.contains(it));
         let mut unfinished: Vec<Entry> = match last {
             Some(name) => vec![named(name)],
@@ -267,7 +267,7 @@ impl<'a> Block<'a> {
 
     /// What the process printed as it died, without what cargo then said.
     fn last_words(&self) -> Vec<&'a str> {
-        let start = self.uncaptured.iter().rposition(|line| panics::thread_in(line).is_some());
+        let start = self.uncaptured.iter().rposition(|line| thread_in(line).is_some());
         let lines = self.uncaptured[start.unwrap_or(self.uncaptured.len())..].iter().copied();
         lines.take_while(|line| !line.starts_with("error: ")).collect()
     }
@@ -276,10 +276,9 @@ impl<'a> Block<'a> {
     /// before it that of a thread which it may have started, or else the error that it returned.
     fn printed_by(&self, test: &str, ended_at: usize) -> Vec<&'a str> {
         let lines = &self.uncaptured;
-        let threads =
-            || (0..lines.len()).filter_map(|at| Some((at, panics::thread_in(lines[at])?)));
+        let threads = || (0..lines.len()).filter_map(|at| Some((at, thread_in(lines[at])?)));
         let panic_at = |at: usize| {
-            let rest = lines[at + 1..].iter().take_while(|line| panics::thread_in(line).is_none());
+            let rest = lines[at + 1..].iter().take_while(|line| thread_in(line).is_none());
             [&lines[at]].into_iter().chain(rest).copied()
         };
         // On one thread, older releases ran the tests on `main`.
@@ -294,7 +293,7 @@ impl<'a> Block<'a> {
 
     /// For a log that is no more than a pasted panic.
     fn bare_panics(&self) -> Vec<Entry> {
-        let threads = self.uncaptured.iter().filter_map(|line| panics::thread_in(line));
+        let threads = self.uncaptured.iter().filter_map(|line| thread_in(line));
         let entry = |name: &str| Entry {
             failure: panics::read(&self.printed_by(name, 0), None),
             ..self.entry(Who::Named(vec![name.to_owned()]), &[])

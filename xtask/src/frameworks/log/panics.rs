@@ -27,12 +27,6 @@ pub(super) fn signal_in(line: &str) -> Option<&str> {
     words.find(|word| word.starts_with("SIG") && word.len() > 3)
 }
 
-/// The name in `thread 'NAME' panicked` or `thread 'NAME' (7) has overflowed its stack`.
-pub(super) fn thread_in(line: &str) -> Option<&str> {
-    let (name, rest) = line.split_once("thread '")?.1.split_once("' ")?;
-    (rest.contains("panicked at ") || rest.contains("has overflowed its stack")).then_some(name)
-}
-
 /// Before 1.73, which jobs for a project's oldest Rust still run, a panic was
 /// `panicked at 'message', src/lib.rs:3:5`.
 fn in_todays_form(output: &str) -> String {
