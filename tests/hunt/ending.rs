@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use steadfast_fixtures::{Process, Signal, Spawn, Wait, wait_for};
 use steadfast_tests::hunt::{Hunter, PATIENCE, ended};
 use steadfast_tests::hunter;
+use steadfast_tests::tools::interrupt_at_setsid;
 
 /// Passes until a proxy is set. Then it starts a daemon that ignores SIGTERM, and waits.
 const STUBBORN: &str = r#"
@@ -41,6 +42,26 @@ fn an_interrupt_still_writes_the_report(
     assert_eq!(report["tests"][0]["verdict"], "incomplete");
     assert_eq!(hunt.descendants(), []);
     assert!(!scratch.exists());
+}
+
+/// The first keeper finds out which protections work. The test brings the interrupt on a later one.
+#[rstest]
+fn an_interrupt_does_not_kill_a_keeper_that_is_starting(#[values(true, false)] is_first: bool) {
+    let hunter = hunter!();
+    let hunt = |script| hunter.on_command("--only network -j2", &["sh", "-c", script]);
+    let protection = hunter.hunt(hunt("true")).report["protection"].clone();
+    assert!(!protection.is_null());
+
+    let trigger = hunter.outside().join("trigger");
+    if is_first {
+        std::fs::write(&trigger, "").unwrap();
+    }
+    let mut command = hunt(r#"touch "$INTERRUPT_IF"; [ -z "$http_proxy" ] || sleep 600"#);
+    interrupt_at_setsid(&hunter.sandbox, &mut command, &trigger);
+    let hunted = hunter.hunt(command.env("STEADFAST_TIMEOUT_SCALE", "600"));
+    assert_eq!(hunted.report["ending"], "interrupted");
+    assert_eq!(hunted.report["protection"], protection);
+    hunted.assert_verdict("", "incomplete");
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use rstest::rstest;
 use steadfast_fixtures::{LockFile, Member, Process, Signal, Spawn, Wait};
+use steadfast_tests::tools::interrupt_at_setsid;
 
 use crate::specimen::{Ran, Specimen, assert_has};
 
@@ -46,6 +47,21 @@ fn an_interrupted_runner_ends_its_tests_before_it_dies_of_the_signal(
     assert_got_sigterm(&specimen);
     assert_eq!(ran.exit.signal(), Some(signal));
     assert_has(ran.output_of("stuck::with_a_tree"), &["interrupted", "`sleep 1234`"]);
+}
+
+#[test]
+fn an_interrupt_as_the_runner_starts_is_blamed_on_no_test() {
+    let specimen = Specimen::new("processes");
+    let (trigger, ready) =
+        (specimen.sandbox.path().join("trigger"), specimen.sandbox.barrier("ready"));
+    File::create(&trigger).unwrap();
+    let mut command = specimen.command("with_a_tree");
+    interrupt_at_setsid(&specimen.sandbox, &mut command, &trigger);
+    let runner = Spawn::new(command.env("READY", ready.path())).merge_output().start();
+    assert_eq!(runner.wait().signal(), Some(Signal::INT));
+    let printed = runner.output();
+    assert!(trigger.is_dir(), "the warden died:\n{printed}");
+    assert!(!printed.contains("parent process was killed"), "{printed}");
 }
 
 #[rstest]

@@ -1,7 +1,11 @@
-//! Programs that a test needs beyond Rust, a C linker and git.
+//! Programs that a test needs beyond Rust and git.
 
+use crate::hunt::{finish, specimen};
 use std::io::Write;
+use std::path::Path;
+use std::process::Command;
 use std::{env, io, thread};
+use steadfast_fixtures::Sandbox;
 
 /// Whether all of `programs` are on the `PATH`. If not, the test should return.
 #[must_use]
@@ -23,4 +27,15 @@ pub fn skipped(reason: &str) {
     assert!(env::var_os("STEADFAST_REQUIRE_TOOLS").is_none_or(|value| value != "1"), "{message}");
     // libtest captures `eprintln!`, and shows nothing of a test that passes.
     let _ = io::stderr().write_all(message.as_bytes());
+}
+
+/// Makes SIGINT reach the group of `command` just as one of its children is about to leave it.
+/// That happens once, and only if the file `trigger` exists. A child that survives makes it a folder.
+pub fn interrupt_at_setsid(sandbox: &Sandbox, command: &mut Command, trigger: &Path) {
+    let library = sandbox.path().join("interrupt.so");
+    let mut cc = Command::new("cc");
+    cc.args(["-shared", "-fPIC"]).arg(specimen("interrupt_at_setsid.c")).arg("-o").arg(&library);
+    let (code, printed) = finish(&mut cc);
+    assert_eq!(code, Some(0), "{printed}");
+    command.env("LD_PRELOAD", library).env("INTERRUPT_IF", trigger);
 }

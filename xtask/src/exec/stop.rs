@@ -43,6 +43,7 @@ pub(super) fn is_interrupted_twice() -> bool {
 /// From now on SIGINT, SIGTERM and SIGHUP stop the hunt, so that a report can still be written.
 ///
 /// Call it before any thread is started, and after the build, which would inherit the mask.
+/// Keepers rely on inheriting it.
 pub(crate) fn catch_interrupts() -> anyhow::Result<()> {
     let mut signals = Signal::SIGINT | Signal::SIGTERM;
     if !signal::is_ignored(signal::SIGHUP) {

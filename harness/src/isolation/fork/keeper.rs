@@ -46,7 +46,7 @@ pub(super) fn serve(
     runner: UnixStream,
     exits: Signals,
 ) -> io::Result<()> {
-    fork::new_session();
+    fork::new_session()?;
     reaper::set_subreaper(true)?;
     let (mailbox, pinned) = (Mailbox::new()?, pin(run, number));
     let (exits_in_turn, buffer) = (coverage::needs_turns(), vec![0; PIPE_SIZE]);

@@ -89,17 +89,18 @@ impl Keepers {
         let adopts = proc::children(std::process::id()).is_empty();
         reaper::set_subreaper(adopts)?;
         let (to_warden, to_runner) = UnixStream::pair()?;
+        // Caught before the fork, so that none kills the warden while it is still in this group.
+        // One that is ignored, as under nohup, was meant to be.
+        let endings = [SIGINT, SIGTERM, SIGHUP, SIGQUIT];
+        let signals = Signals::catch(endings.into_iter().filter(|&it| !signal::is_ignored(it)))?;
         let Some(warden) = alone.fork()? else {
-            drop(to_warden);
+            drop((to_warden, signals));
             be(|| warden::serve(run, alone, to_runner))
         };
 
         let (pool, interrupted_by, ended) = (Mutex::default(), OnceLock::new(), Once::new());
         let keepers =
             Self(Arc::new(Shared { run, warden, to_warden, adopts, pool, interrupted_by, ended }));
-        // One that is ignored, as under nohup, was meant to be.
-        let endings = [SIGINT, SIGTERM, SIGHUP, SIGQUIT];
-        let signals = Signals::catch(endings.into_iter().filter(|&it| !signal::is_ignored(it)))?;
         let watcher = keepers.clone();
         std::thread::Builder::new()
             .name("signals".into())

@@ -30,7 +30,7 @@ struct Warden {
 }
 
 pub(super) fn serve(run: &'static Run, mut alone: Alone, runner: UnixStream) -> io::Result<()> {
-    fork::new_session();
+    fork::new_session()?;
     reaper::name_as_keeper();
     reaper::set_subreaper(true)?;
     // Done once here, this leaves each test only its mask to clear.

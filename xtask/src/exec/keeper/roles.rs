@@ -12,7 +12,7 @@ use std::process::{Command, ExitCode};
 use std::sync::mpsc;
 use std::time::Duration;
 use std::{env, thread};
-use steadfast_sys::{inherit, reaper, signal};
+use steadfast_sys::{fork, inherit, reaper, signal};
 
 pub(super) const ROLE: &str = "STEADFAST_HUNT_ROLE";
 
@@ -55,28 +55,36 @@ pub(super) fn this_program_as(role: Role) -> Command {
 pub(crate) fn play_role() -> Option<ExitCode> {
     let asked = env::var(ROLE).ok()?;
     let (name, role) = ROLES.into_iter().find(|(name, _)| *name == asked)?;
-    signal::reset_inherited();
-    let played = inherit::occupy_low_fds().and_then(|()| match role {
-        Role::Guard => guard(),
-        Role::Keeper => keep(true),
-        Role::OpenKeeper => keep(false),
-        Role::Tracer => super::launch::trace(),
-    });
+    let played = play(role);
     if let Err(error) = &played {
         eprintln!("flake-hunt's {name} failed: {error}");
     }
     Some(ExitCode::from(if played.is_ok() { 0 } else { 2 }))
 }
 
-/// Out of reach of whatever is sent to the hunt's process group or terminal.
-fn detach(subreaper: bool) -> io::Result<()> {
-    nix::unistd::setsid()?;
+fn play(role: Role) -> io::Result<()> {
+    // Out of reach of whatever is sent to the hunt's process group or terminal. Until then, the
+    // mask that it has from the hunt is all that keeps an interrupt from killing it.
+    if !matches!(role, Role::Tracer) {
+        fork::new_session()?;
+    }
+    signal::reset_inherited();
+    inherit::occupy_low_fds()?;
+    match role {
+        Role::Guard => guard(),
+        Role::Keeper => keep(true),
+        Role::OpenKeeper => keep(false),
+        Role::Tracer => super::launch::trace(),
+    }
+}
+
+fn become_keeper(subreaper: bool) -> io::Result<()> {
     reaper::name_as_keeper();
     reaper::set_subreaper(subreaper)
 }
 
 fn guard() -> io::Result<()> {
-    detach(true)?;
+    become_keeper(true)?;
     let mut keeper = this_program_as(Role::Keeper).spawn()?;
     let (keeper_gone, done) = mpsc::channel();
     let hunt_gone = keeper_gone.clone();
@@ -98,7 +106,7 @@ fn guard() -> io::Result<()> {
 }
 
 fn keep(subreaper: bool) -> io::Result<()> {
-    detach(subreaper)?;
+    become_keeper(subreaper)?;
     let hunt = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let Ok(confinement) = job::receive::<Confinement>(&hunt) else { return Ok(()) };
     let confined = confinement.enter(|| {
