@@ -9,4 +9,4 @@ mod rate;
 pub(crate) use compare::{Comparison, Significance, compare};
 pub(crate) use explain::{Explained, confirm, explain};
 pub(crate) use minimise::minimise;
-pub(crate) use rate::{rate, runs_to_see};
+pub(crate) use rate::{exceeds, rate, runs_to_see};

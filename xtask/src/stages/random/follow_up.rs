@@ -10,7 +10,7 @@ use crate::model::{
 };
 use crate::stages::chance;
 use crate::stages::source::SourceLines;
-use crate::stats::{Significance, compare, rate, runs_to_see};
+use crate::stats::{Significance, compare, exceeds, rate, runs_to_see};
 use std::time::Duration;
 
 /// An edge that needs more bits is no finding. At one run in a million, a suite that runs every
@@ -147,7 +147,7 @@ impl<'a, 'h> Inquiry<'a, 'h> {
         let measured = self.measure(&mut seeds);
         let seen = rate(seeds.counts);
         // The edge may be one case of many, as two zeros are of two equal bytes. A seed says that.
-        if let Some(seed) = seeds.failing.first().filter(|_| seen.low > 2.0 * least)
+        if let Some(seed) = seeds.failing.first().filter(|_| exceeds(seeds.counts, 2.0 * least))
             && measured.is_ok()
             && self.examine_seed(seed, seeds.counts)?
         {
