@@ -20,7 +20,8 @@ fn main() {
     };
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["test", "--no-run", "--lib", "--package=cargo-steadfast", "--message-format=json"]);
-    cargo.args(["--config=profile.dev.debug=2", "--config=profile.dev.package.'*'.debug=2"]);
+    let parts = ["", ".package.'*'", ".package.cargo-steadfast"];
+    cargo.args(parts.map(|part| format!("--config=profile.dev{part}.debug=2")));
     let built =
         run(cargo.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("big")));
     let mut messages = built.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
