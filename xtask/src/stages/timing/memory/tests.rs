@@ -89,6 +89,18 @@ fn a_window_that_was_met_in_a_failing_run_comes_first() {
 }
 
 #[test]
+fn so_does_one_that_only_closed_after_the_test_had_failed_in_it() {
+    let script = "test spawn thread
+        thread store@publish flag
+        test load@look flag
+        test load@assert rows
+        thread store@fill rows";
+    assert_eq!(ranked(script, true)[0], "Before fill 1");
+    // In a run that passed, nobody is left to overtake it.
+    assert!(!ranked(script, false).iter().any(|run| run.contains("fill")));
+}
+
+#[test]
 fn a_reader_that_came_too_early_is_kept_back_for_the_window() {
     let script = "test spawn thread
         test load@look flag

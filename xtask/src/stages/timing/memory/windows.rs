@@ -28,12 +28,17 @@ pub(super) struct Window<'a> {
 pub(super) fn all<'a>(run: &TestRun<'a>, has_failed: bool) -> Vec<Window<'a>> {
     let mut windows = Vec::new();
     let accesses = run.steps.iter().copied().filter(|step| step.access().is_some());
-    for step in accesses.filter(|step| run.has_company(step) && counts(run, step, step)) {
-        let last = run.before(step).find(|last| counts(run, last, step));
+    for step in accesses.filter(|step| counts(run, step, step)) {
+        let last = || run.before(step).find(|last| counts(run, last, step));
+        // A thread that fails in another's gap does nothing more, so that gap closes in no company.
+        let failed_in_it = || has_failed && last().is_some_and(|last| run.has_company(last));
+        if !run.has_company(step) && !failed_in_it() {
+            continue;
+        }
         let mut add = |side, ends| {
             windows.push(Window { score: score(run, step, ends, has_failed), step, side, ends });
         };
-        add(Side::Before, [last, Some(step)]);
+        add(Side::Before, [last(), Some(step)]);
         // A gap that ends in an access is reached from that end.
         let next = run.after(step).find(|next| counts(run, next, step));
         if next.is_none_or(|next| next.access().is_none()) && step.act().changes_something() {
